@@ -1,0 +1,1 @@
+"""What a model sees: the tools, the guide and the injected context."""

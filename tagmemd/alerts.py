@@ -1,0 +1,89 @@
+"""The one way any part tells a person that something needs attention."""
+
+import logging
+import threading
+from contextlib import suppress
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, Field, TypeAdapter, ValidationError
+
+from tagmemd import durable
+from tagmemd.signals import Signal
+
+log = logging.getLogger(__name__)
+
+
+class Action(BaseModel):
+    """A button for the page: the API call that deals with the alert."""
+
+    label: str
+    path: str
+    body: dict[str, Any] = {}
+
+
+class Alert(BaseModel):
+    code: str
+    text: str
+    # Urgent alerts need a person, so they also reach the agent's opening context.
+    urgent: bool = False
+    action: Action | None = None
+    since: str = Field(default_factory=lambda: datetime.now().astimezone().isoformat(timespec="seconds"))
+    dismissed: bool = False
+
+
+_STORED = TypeAdapter(dict[str, Alert])
+
+
+class Alerts:
+    """One alert per code. Posting a standing one again only updates its text, so nothing nags."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._lock = threading.Lock()
+        self._alerts: dict[str, Alert] = {}
+        self.raised: Signal[Alert] = Signal()
+        self.changed: Signal[None] = Signal()
+        with suppress(OSError, ValidationError):
+            self._alerts = _STORED.validate_json(path.read_bytes())
+
+    def active(self) -> list[Alert]:
+        return [alert for alert in self._alerts.values() if not alert.dismissed]
+
+    def post(
+        self, code: str, text: str, *, urgent: bool = False, action: Action | None = None, again: bool = False
+    ) -> None:
+        """`again` marks a new event rather than a lasting state: it shows even after a dismissal."""
+        alert = Alert(code=code, text=text, urgent=urgent, action=action)
+        with self._lock:
+            standing = self._alerts.get(code)
+            is_new = standing is None or (again and standing.dismissed)
+            if standing and not again:
+                alert.since, alert.dismissed = standing.since, standing.dismissed
+            self._store(self._alerts | {code: alert})
+        if is_new:
+            log.warning("alert %s", code)
+            self.raised.announce(alert)
+
+    def clear(self, code: str) -> None:
+        """The cause is gone."""
+        if code in self._alerts:
+            with self._lock:
+                self._store({key: alert for key, alert in self._alerts.items() if key != code})
+
+    def dismiss(self, code: str) -> bool:
+        """Hide an alert until its cause has gone and come back."""
+        with self._lock:
+            if alert := self._alerts.get(code):
+                self._store(self._alerts | {code: alert.model_copy(update={"dismissed": True})})
+        return alert is not None
+
+    def _store(self, alerts: dict[str, Alert]) -> None:
+        if alerts == self._alerts:
+            return
+        self._alerts = alerts
+        # A full disk is itself something to alert about.
+        with suppress(OSError):
+            durable.replace(self._path, _STORED.dump_json(alerts))
+        self.changed.announce(None)

@@ -1,0 +1,1 @@
+"""The HTTP transport. Routes call operations and hold no rules of their own."""

@@ -1,0 +1,1 @@
+"""History, backups and sync: the only code that touches git."""

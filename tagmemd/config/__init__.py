@@ -1,0 +1,87 @@
+"""`config.toml`: read, changed without losing the user's comments, and applied without a restart."""
+
+import threading
+from collections.abc import Mapping, MutableMapping
+from pathlib import Path
+from typing import Any
+
+import tomlkit
+from pydantic import ValidationError
+from tomlkit.exceptions import TOMLKitError
+
+from tagmemd import durable
+from tagmemd.config.settings import Settings
+from tagmemd.errors import Refusal, explain
+from tagmemd.messages import say, use_language
+from tagmemd.signals import Signal
+from tagmemd.text import decode
+
+
+class Config:
+    """Read `current` at each use. While the file is broken, the last good settings stay in force."""
+
+    def __init__(self, home: Path) -> None:
+        self.path = home / "config.toml"
+        self.current = Settings()
+        self.problem: Refusal | None = None
+        self.changed: Signal[Settings] = Signal()
+        self._lock = threading.RLock()
+        self.reload()
+
+    def reload(self) -> None:
+        with self._lock:
+            try:
+                self._apply(self._check(self._read()))
+            except Refusal as problem:
+                self.problem = problem
+
+    def update(self, patch: Mapping[str, Any]) -> Settings:
+        """Merge camelCase keys into the file. None puts a key back to its default."""
+        with self._lock:
+            document = self._read()
+            before = tomlkit.dumps(document)
+            try:
+                _merge(document, patch)
+            except (TOMLKitError, TypeError) as error:
+                raise self._broken(error) from error
+            settings = self._check(document)
+            if (after := tomlkit.dumps(document)) != before:
+                durable.replace(self.path, after.encode(), private=True)
+            self._apply(settings)
+            return settings
+
+    def _read(self) -> tomlkit.TOMLDocument:
+        try:
+            return tomlkit.parse(decode(self.path.read_bytes(), self.path))
+        except FileNotFoundError:
+            return tomlkit.document()
+        except (OSError, TOMLKitError) as error:
+            raise self._broken(error) from error
+
+    def _check(self, document: tomlkit.TOMLDocument) -> Settings:
+        try:
+            return Settings.model_validate(document.unwrap())
+        except ValidationError as error:
+            raise self._broken(explain(error)) from error
+
+    def _broken(self, cause: object) -> Refusal:
+        return Refusal("BAD_CONFIG", say("base.bad_config", path=self.path, cause=cause))
+
+    def _apply(self, settings: Settings) -> None:
+        self.problem = None
+        use_language(settings.language)
+        if settings != self.current:
+            self.current = settings
+            self.changed.announce(settings)
+
+
+def _merge(table: MutableMapping[str, Any], patch: Mapping[str, Any]) -> None:
+    for key, value in patch.items():
+        if value is None:
+            table.pop(key, None)
+        elif isinstance(value, Mapping):
+            if not isinstance(table.get(key), Mapping):
+                table[key] = tomlkit.table()
+            _merge(table[key], value)
+        else:
+            table[key] = value

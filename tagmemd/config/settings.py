@@ -1,0 +1,96 @@
+"""Every setting, with its default and range. Keys in `config.toml` are camelCase, as in the DSH plugins."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import AliasChoices, BaseModel, ConfigDict, Field, NonNegativeInt, PositiveInt, model_validator
+from pydantic.alias_generators import to_camel
+
+from tagmemd.messages import Language, say
+
+Tier = Literal["recent", "past", "old", "ancient", "forgotten"]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(alias_generator=to_camel, validate_by_name=True, frozen=True, extra="forbid")
+
+
+class BriefingSettings(Section):
+    enabled: bool = True
+    max_pinned: NonNegativeInt = 10
+    max_body_chars: NonNegativeInt = 2000
+    max_index_lines: NonNegativeInt = 10
+
+
+class TierDays(Section):
+    """Each key names the tier that begins after that many days."""
+
+    past: PositiveInt = 7
+    old: PositiveInt = 30
+    ancient: PositiveInt = 90
+    forgotten: PositiveInt = 365
+
+    @model_validator(mode="after")
+    def _rising(self) -> Self:
+        if not self.past < self.old < self.ancient < self.forgotten:
+            raise ValueError(say("base.tiers_must_rise"))
+        return self
+
+
+class CardSettings(Section):
+    default_tiers: Annotated[list[Tier], Field(min_length=1)] = ["recent"]
+    tier_days: TierDays = TierDays()
+    max_catalog_cards: PositiveInt = 50
+    max_index_chars: NonNegativeInt = 1500
+    max_body_chars: PositiveInt = 24000
+    include_system_prompt: bool = True
+    auto_capture: bool = True
+    capture_at: Literal["mid-turn", "turn-end"] = "mid-turn"
+
+
+class BackupSettings(Section):
+    # 0 leaves only the rules in backup.json.
+    every_hours: NonNegativeInt = 24
+    verify_every_days: PositiveInt = 7
+
+
+class SyncSettings(Section):
+    every_seconds: PositiveInt = 300
+    deadline_seconds: PositiveInt = 120
+
+
+class SemanticSettings(Section):
+    """Used only when the `semantic` extra is installed."""
+
+    enabled: bool = True
+    model: str = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+
+
+class Settings(Section):
+    language: Language | None = None
+    data_dir: str = Field("", validation_alias=AliasChoices("dataDir", "libraryDir"))
+    port: int = Field(7421, ge=0, le=65535)
+    agent: str = ""
+    notifications: bool = True
+    polling: bool = False
+
+    notice: bool = True
+    migrate_legacy_dict: bool = True
+    memory_file_names: list[str] = ["MEMORY.md"]
+    preset_root: str = ""
+
+    enabled: bool = True
+    inject_enabled: bool = True
+    inject_workspace: bool = True
+    inject_mode: Literal["full", "index"] = "full"
+    max_injection_chars: int = Field(3000, ge=200, le=100_000)
+    allow_agent_write: bool = True
+    entry_max_chars: int = Field(20_000, ge=50, le=100_000)
+    search_limit: int | None = Field(None, ge=1, le=50)
+    quick_notes: bool = False
+
+    snapshot: BriefingSettings = BriefingSettings()
+    cards: CardSettings = CardSettings()
+    backup: BackupSettings = BackupSettings()
+    sync: SyncSettings = SyncSettings()
+    semantic: SemanticSettings = SemanticSettings()
+    projects: dict[str, str] = {}

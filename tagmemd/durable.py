@@ -1,0 +1,141 @@
+"""File writes that are whole or absent after a crash."""
+
+import json
+import os
+import stat
+import sys
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+
+_BINARY = getattr(os, "O_BINARY", 0)
+
+
+def sync_file(descriptor: int) -> None:
+    if sys.platform == "darwin":
+        import fcntl
+
+        # A plain fsync leaves the data in the drive's cache there. Network volumes refuse the full one.
+        with suppress(OSError):
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+            return
+    os.fsync(descriptor)
+
+
+def sync_directory(directory: Path) -> None:
+    # Windows cannot open a directory, and some network file systems cannot sync one.
+    with suppress(OSError):
+        descriptor = os.open(directory, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+def append(path: Path, lines: bytes, *, sync: bool = True) -> None:
+    """Add whole lines to a file, all of them or none."""
+    descriptor = os.open(path, os.O_RDWR | os.O_APPEND | os.O_CREAT | _BINARY, 0o666)
+    with open(descriptor, "rb+", buffering=0) as file:
+        size = file.seek(0, os.SEEK_END)
+        if size:
+            file.seek(size - 1)
+            # Without this, the first new line would fuse with an unterminated last one.
+            lines = lines if file.read(1) == b"\n" else b"\n" + lines
+        try:
+            rest = memoryview(lines)
+            while rest:
+                rest = rest[file.write(rest) :]
+            if sync:
+                sync_file(descriptor)
+        except OSError:
+            file.truncate(size)
+            raise
+    if sync and not size:
+        sync_directory(path.parent)
+
+
+def replace(path: Path, data: bytes, *, private: bool = False) -> None:
+    """Replace a file's bytes in one step. A symlink stays a symlink and the file keeps its mode."""
+    target = path.resolve()
+    staged = _stage(target, data, private=private)
+    try:
+        rename(staged, target)
+    finally:
+        staged.unlink(missing_ok=True)
+    sync_directory(target.parent)
+
+
+def replace_together(files: Mapping[Path, bytes | None], plan: Path) -> None:
+    """Replace several files, or remove those given as None, all or none. `finish(plan)` runs after a crash.
+
+    Renaming the first file is the commit point, so put first the one that another program may hold.
+    """
+    steps: list[tuple[str, str]] = []
+    try:
+        for path, data in files.items():
+            if data is not None:
+                steps.append((str(_stage(path.resolve(), data)), str(path.resolve())))
+        staged = len(steps)
+        steps += [("", str(path)) for path, data in files.items() if data is None]
+        replace(plan, json.dumps(steps).encode())
+        if staged:
+            rename(Path(steps[0][0]), Path(steps[0][1]))
+    except BaseException:
+        _abandon(steps, plan)
+        raise
+    finish(plan)
+
+
+def finish(plan: Path) -> None:
+    """Complete a `replace_together` that passed its commit point, and undo one that did not."""
+    if not plan.exists():
+        return
+    steps = json.loads(plan.read_bytes())
+    if steps and os.path.exists(steps[0][0]):
+        _abandon(steps, plan)
+        return
+    for staged, target in steps:
+        if not staged:
+            Path(target).unlink(missing_ok=True)
+        elif os.path.exists(staged):
+            rename(Path(staged), Path(target))
+    for directory in {Path(target).parent for _, target in steps}:
+        sync_directory(directory)
+    plan.unlink()
+
+
+def rename(source: Path, target: Path) -> None:
+    # On Windows a virus scanner or the search indexer holds a fresh file for a moment.
+    for pause in (0.01, 0.05, 0.2) if sys.platform == "win32" else ():
+        with suppress(PermissionError):
+            os.replace(source, target)
+            return
+        time.sleep(pause)
+    os.replace(source, target)
+
+
+def _abandon(steps: list[tuple[str, str]], plan: Path) -> None:
+    # The plan goes first: with its first staged file gone it would read as committed.
+    plan.unlink(missing_ok=True)
+    for staged, _ in steps:
+        if staged:
+            Path(staged).unlink(missing_ok=True)
+
+
+def _stage(target: Path, data: bytes, *, private: bool = False) -> Path:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    staged = target.with_name(f".{target.name[:50]}.tmp-{os.urandom(4).hex()}")
+    descriptor = os.open(staged, os.O_WRONLY | os.O_CREAT | os.O_EXCL | _BINARY, 0o600 if private else 0o666)
+    try:
+        with open(descriptor, "wb") as file:
+            if not private:
+                with suppress(OSError):
+                    os.chmod(staged, stat.S_IMODE(target.stat().st_mode) | stat.S_IWUSR)
+            file.write(data)
+            file.flush()
+            sync_file(descriptor)
+    except BaseException:
+        staged.unlink(missing_ok=True)
+        raise
+    return staged

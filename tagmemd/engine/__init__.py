@@ -1,0 +1,1 @@
+"""The library and its rules. Nothing here knows about HTTP or git."""

@@ -1,0 +1,77 @@
+"""One memory, whatever the width and column order of the file it came from."""
+
+import re
+from collections.abc import Callable, Mapping
+from operator import itemgetter
+from typing import NamedTuple
+
+# The standard header, in the order of Entry's fields. The column 成熟度 stores the field 深度.
+COLUMNS = (
+    "id", "内容", "时间", "环境", "原因", "备注", "稳定性", "成熟度", "距离", "角色", "项目",
+    "状态", "关键词", "工具", "版本", "依据", "类型", "强度", "最后强化", "已验证项目", "使用次数",
+)  # fmt: skip
+_POSITION = {column: position for position, column in enumerate(COLUMNS)}
+
+ACTIVE, SUPERSEDED, ARCHIVED = "生效", "被取代", "已归档"
+PINNED, ON_DEMAND, BURIED = "常驻", "按需", "深藏"
+VERBATIM, DISTILLED, FIXED = "原文", "记忆", "固定"
+EPISODE, RULE, PROCEDURE = "情景", "语义", "程序"
+STABLE, OBSERVED, VOLATILE = "稳定", "观察", "易变"
+SAID, INFERRED, EXTERNAL = "原话", "推断", "外部"
+UNIVERSAL = "通用"
+# A word for filters and counts. A blank cell is stored empty.
+BLANK = "留白"
+
+
+class Entry(NamedTuple):
+    id: str = ""
+    content: str = ""
+    date: str = ""
+    context: str = ""
+    reason: str = ""
+    note: str = ""
+    stability: str = ""
+    depth: str = ""
+    distance: str = ""
+    agent: str = ""
+    project: str = ""
+    status: str = ""
+    keywords: str = ""
+    tool: str = ""
+    version: str = ""
+    source: str = ""
+    kind: str = ""
+    strength: str = ""
+    reinforced: str = ""
+    verified: str = ""
+    uses: str = ""
+    # The non-blank cells of columns that a user added, as (column, value), sorted.
+    extra: tuple[tuple[str, str], ...] = ()
+
+    def cell(self, column: str) -> str:
+        return cell_reader(column)(self)
+
+    def cells(self) -> dict[str, str]:
+        """Every standard column, then the user's own."""
+        return dict(zip(COLUMNS, self[:-1], strict=True)) | dict(self.extra)
+
+    def with_cells(self, cells: Mapping[str, str]) -> "Entry":
+        merged = self.cells() | dict(cells)
+        standard = [merged.pop(column) for column in COLUMNS]
+        return Entry._make([*standard, tuple(sorted(pair for pair in merged.items() if pair[1]))])
+
+    @property
+    def identity(self) -> tuple[str, str, str]:
+        """Two entries with equal identities say the same thing."""
+        return " ".join(self.content.split()), self.project.casefold(), self.kind
+
+
+def cell_reader(column: str) -> Callable[[Entry], str]:
+    if column in _POSITION:
+        return itemgetter(_POSITION[column])
+    return lambda entry: dict(entry.extra).get(column, "")
+
+
+def split_list(cell: str) -> list[str]:
+    """The distinct items of a keyword or project list, however they were separated."""
+    return list(dict.fromkeys(filter(None, map(str.strip, re.split("[;；,，|｜]", cell)))))

@@ -1,0 +1,48 @@
+"""Failures meant for a person or a model. Anything else that is raised is a bug."""
+
+import errno
+from typing import TYPE_CHECKING, Any
+
+from tagmemd.messages import say
+
+if TYPE_CHECKING:
+    from pydantic import ValidationError
+
+
+class Refusal(Exception):
+    """A rule said no. `text` says what to do instead; `details` become keys of the API's reply."""
+
+    status = 200
+
+    def __init__(self, code: str, text: str, /, **details: Any) -> None:
+        super().__init__(text)
+        self.code = code
+        self.text = text
+        self.details = details
+
+    def reply(self) -> dict[str, Any]:
+        return {"ok": False, "code": self.code, "error": self.text, **self.details}
+
+
+class BadRequest(Refusal):
+    """The request is malformed, oversized or unauthorised, so no rule was asked."""
+
+    def __init__(self, code: str, text: str, /, status: int = 400) -> None:
+        super().__init__(code, text)
+        self.status = status
+
+
+def from_os_error(error: OSError) -> Refusal:
+    if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        return Refusal("DISK_FULL", say("base.disk_full"))
+    code = errno.errorcode.get(error.errno or 0, "ERROR")
+    return Refusal(code, say("base.os_error", path=error.filename or "", cause=error.strerror or error))
+
+
+def explain(error: "ValidationError") -> str:
+    """Each bad key and what it needs. Values are left out: one may be a secret."""
+    problems = (
+        f"{'.'.join(map(str, problem['loc']))[:80]}: {problem['msg']}".removeprefix(": ")
+        for problem in error.errors(include_input=False)[:10]
+    )
+    return "; ".join(problems)

@@ -1,0 +1,1 @@
+"""One reader per foreign format, and the plan that brings their rows in."""

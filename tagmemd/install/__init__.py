@@ -1,0 +1,1 @@
+"""Start at login, and the connections to DSH and MCP clients."""

@@ -1,0 +1,48 @@
+"""Where things live on this machine. Cheap to import, because every CLI call needs it."""
+
+import os
+from pathlib import Path
+
+
+def from_environment(*variables: str) -> Path | None:
+    """The path in the first of these variables that is not blank."""
+    values = (os.environ.get(variable, "").strip() for variable in variables)
+    return next((absolute(value) for value in values if value), None)
+
+
+def absolute(path: str | Path) -> Path:
+    return Path(os.path.abspath(os.path.expanduser(path)))
+
+
+def home() -> Path:
+    """Machine state: the config, the daemon's address, logs, and each library's history and index."""
+    if chosen := from_environment("TAGMEMD_HOME"):
+        return chosen
+    from platformdirs import user_data_path
+
+    return user_data_path("tagmemd", appauthor=False)
+
+
+def user_home() -> Path:
+    """The home folder as DSH finds it."""
+    return from_environment("USERPROFILE", "HOME") or Path.home()
+
+
+def dsh_home() -> Path:
+    return from_environment("DSH_HOME") or user_home() / ".dsh"
+
+
+def default_data_dir() -> Path:
+    return dsh_home() / "tag-memory"
+
+
+def data_dir(configured: str = "") -> Path:
+    if configured.strip():
+        return absolute(configured.strip())
+    return from_environment("DSH_TAG_MEMORY_DATA_DIR", "DSH_TAG_MEMORY_SKILL_DIR") or default_data_dir()
+
+
+def bundled(name: str) -> Path:
+    """`web` or `contrib`: inside the package in a wheel, beside it in a checkout."""
+    package = Path(__file__).parent
+    return package / name if (package / name).is_dir() else package.parent / name

@@ -1,0 +1,25 @@
+"""Text as people save it."""
+
+from charset_normalizer import from_bytes
+
+from tagmemd.errors import Refusal
+from tagmemd.messages import say
+
+
+def decode(data: bytes, name: object) -> str:
+    """A user's file as text, without its BOM. `name` is how an error refers to the file."""
+    # The default threshold takes cells full of regexes and escape codes for noise.
+    match = from_bytes(
+        data, cp_isolation=["utf_8", "utf_16", "gb18030"], threshold=10.0, preemptive_behaviour=False
+    ).best()
+    if match is None:
+        raise Refusal("UNDECODABLE", say("base.undecodable", name=name))
+    return str(match)
+
+
+def first_line(text: str, limit: int) -> str:
+    return shorten(text.strip().partition("\n")[0].strip(), limit)
+
+
+def shorten(text: str, limit: int) -> str:
+    return text if len(text) <= limit else text[:limit] + "…"
