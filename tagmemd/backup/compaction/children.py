@@ -1,0 +1,106 @@
+"""Work done in a child process, which can be ended at any moment and gives its memory back."""
+
+import json
+import logging
+import os
+import signal
+import subprocess
+import sys
+import threading
+import traceback
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import tagmemd
+from tagmemd.errors import Refusal, from_os_error
+from tagmemd.messages import language, say, use_language
+
+log = logging.getLogger(__name__)
+Message = dict[str, Any]
+
+
+class Children:
+    """Runs `module`, whose main part calls `serve`. Requests travel on a pipe, unseen by other users."""
+
+    def __init__(self, module: str, *, low_priority: bool = False) -> None:
+        self._module = module
+        self._low_priority = low_priority
+        self._running: set[subprocess.Popen[bytes]] = set()
+
+    def run(self, request: Message, deadline: float | None = None) -> Message:
+        envelope = {"request": request, "language": language(), "deadline": deadline}
+        with self._start() as child:
+            self._running.add(child)
+            try:
+                output, errors = child.communicate(json.dumps(envelope).encode(), deadline)
+            except subprocess.TimeoutExpired:
+                _end(child.pid)
+                raise Refusal("TIMED_OUT", say("compaction.timed_out")) from None
+            finally:
+                self._running.discard(child)
+        if child.returncode or not output:
+            if errors:
+                log.error("%s failed: %s", self._module, errors.decode("utf-8", "replace")[-2000:])
+            raise Refusal("INTERRUPTED", say("compaction.interrupted"))
+        reply: Message = json.loads(output)
+        if not reply.pop("ok"):
+            raise Refusal(reply.pop("code"), reply.pop("error"), **reply)
+        return reply
+
+    def stop(self) -> None:
+        for child in tuple(self._running):
+            _end(child.pid)
+
+    def _start(self) -> "subprocess.Popen[bytes]":
+        flags = 0
+        if sys.platform == "win32":
+            flags = subprocess.CREATE_NO_WINDOW | self._low_priority * subprocess.BELOW_NORMAL_PRIORITY_CLASS
+        child = subprocess.Popen(
+            [sys.executable, "-m", self._module],
+            # `-m` imports from the working directory first, so that must not be a folder of the user's.
+            cwd=Path(tagmemd.__file__).parent.parent,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            creationflags=flags,
+            # With no terminal, nothing that the child starts can prompt.
+            start_new_session=True,
+        )
+        if sys.platform != "win32" and self._low_priority:
+            with suppress(OSError):
+                os.setpriority(os.PRIO_PROCESS, child.pid, 10)
+        return child
+
+
+def serve(handle: Callable[[Message], Message]) -> None:
+    envelope = json.load(sys.stdin.buffer)
+    use_language(envelope["language"])
+    if envelope["deadline"]:
+        # The deadline holds even if the daemon was killed meanwhile.
+        watchdog = threading.Timer(envelope["deadline"] + 1, _end, [os.getpid()])
+        watchdog.daemon = True
+        watchdog.start()
+    try:
+        reply = {"ok": True, **handle(envelope["request"])}
+    except Refusal as refusal:
+        reply = refusal.reply()
+    except OSError as error:
+        reply = from_os_error(error).reply()
+    except Exception as error:
+        # The error's own text may quote a memory or a credential.
+        sys.exit("".join(traceback.format_tb(error.__traceback__)) + type(error).__name__)
+    sys.stdout.write(json.dumps(reply))
+
+
+def _end(pid: int) -> None:
+    """End a child together with what it started, such as ssh."""
+    with suppress(OSError):
+        if sys.platform == "win32":
+            command = ["taskkill", "/F", "/T", "/PID", str(pid)]
+            subprocess.run(
+                command, capture_output=True, check=False, creationflags=subprocess.CREATE_NO_WINDOW
+            )
+        else:
+            os.killpg(pid, signal.SIGKILL)
