@@ -1,0 +1,197 @@
+"""An ordinary git repository with a work tree and the branch `main`, which a person may use as well.
+
+Objects are on disk before a ref names them, and the private ref moves before `main` does. So a kill at any
+point, like a `git reset`, leaves `main` at worst behind, and the next move catches it up.
+"""
+
+import platform
+import re
+import threading
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from datetime import datetime, timedelta
+from pathlib import Path
+
+from dulwich.file import FileLocked
+from dulwich.objects import Commit, ObjectID
+from dulwich.refs import DiskRefsContainer, Ref
+
+from tagmemd import durable
+from tagmemd.backup import worktree
+from tagmemd.backup.objects import UNREADABLE, Damaged, Objects, put, sweep
+from tagmemd.engine.layout import is_tracked
+
+MAIN = "refs/heads/main"
+# Where we last put `main`. It keeps every snapshot reachable after a person rewinds the branch.
+NEWEST = "refs/tagmemd/newest"
+COMMIT_ID = re.compile("[0-9a-f]{40}")
+_ON_MAIN = f"ref: {MAIN}\n".encode()
+# Without this file, a global `autocrlf` changes the line ends of whatever stock git checks out.
+_ATTRIBUTES = {".gitattributes": b"* -text\n"}
+_SKELETON = {
+    # `git gc` is welcome when asked for; an automatic one would run beside compaction.
+    "config": b"[core]\n\trepositoryformatversion = 0\n\tfilemode = false\n\tbare = false\n"
+    b"\tquotepath = false\n[gc]\n\tauto = 0\n",
+    "info/exclude": b".DS_Store\nThumbs.db\ndesktop.ini\n~$*\n",
+    "HEAD": _ON_MAIN,
+}
+_REF_LOCK_SECONDS = 1
+
+
+class Repository:
+    def __init__(self, directory: Path) -> None:
+        self.dir = directory
+        self.git_dir = directory / ".git"
+        # Held to move the refs. Take the library's lock before this one, never after.
+        self.lock = threading.RLock()
+
+    def exists(self) -> bool:
+        return (self.git_dir / "objects").is_dir()
+
+    def prepare(self) -> None:
+        """Create whatever is missing, and clear up after a killed process."""
+        with self.lock:
+            for folder in ("objects/pack", "objects/info", "refs/heads"):
+                (self.git_dir / folder).mkdir(parents=True, exist_ok=True)
+            for name, content in _SKELETON.items():
+                if not self._read(name).strip(b"\0"):
+                    self._write(name, content)
+            sweep(self.git_dir)
+
+    def objects(self) -> Objects:
+        return Objects(self.git_dir)
+
+    def ref(self, name: str) -> str | None:
+        with suppress(*UNREADABLE):
+            value = DiskRefsContainer(self.git_dir)[Ref(name.encode())].decode()
+            return value if COMMIT_ID.fullmatch(value) else None
+        return None
+
+    def tip(self) -> str | None:
+        """The newest snapshot, whatever a person has done to `main`."""
+        return self.ref(NEWEST) or self.ref(MAIN)
+
+    def heads(self) -> list[str]:
+        """The tip, and `main` too if a person committed there: the parents that lose nothing."""
+        tip, main = self.tip(), self.ref(MAIN)
+        if tip and main and main != tip:
+            with self.objects() as objects, suppress(Damaged):
+                objects.read(main, Commit)
+                if not self.descends(tip, main):
+                    return [tip, main]
+        return [tip] if tip else []
+
+    def walk(self, heads: Sequence[str]) -> Iterator[Commit]:
+        """Each readable commit that these reach, once. One that is lost ends its line."""
+        waiting, seen = list(heads), set(heads)
+        with self.objects() as objects:
+            while waiting:
+                try:
+                    commit = objects.read(waiting.pop(), Commit)
+                except Damaged:
+                    continue
+                yield commit
+                parents = [name for parent in commit.parents if (name := parent.decode()) not in seen]
+                seen.update(parents)
+                waiting += parents
+
+    def descends(self, commit: str, ancestor: str) -> bool:
+        return any(found.id.decode() == ancestor for found in self.walk([commit]))
+
+    def files(self, commit: str) -> dict[str, bytes]:
+        """The library's files as a commit holds them."""
+        with self.objects() as objects:
+            blobs = objects.blobs(commit)
+            return {path: objects.blob(blob) for path, blob in blobs.items() if is_library_file(path)}
+
+    def write_tree(self, files: Mapping[str, bytes]) -> str:
+        with self.objects() as objects:
+            kept = {path: data for path, data in files.items() if worktree.is_safe(path)} | _ATTRIBUTES
+            return objects.write_tree({path: objects.write(data) for path, data in kept.items()})
+
+    def write_commit(self, tree: str, message: str, parents: Sequence[str]) -> str:
+        """Made by hand, so that no hook, signing or line-end setting of the user's takes part."""
+        now = datetime.now().astimezone()
+        machine = re.sub(r"[^\w.-]", "", platform.node()) or "localhost"
+        commit = Commit()
+        commit.tree = ObjectID(tree.encode())
+        commit.parents = [ObjectID(parent.encode()) for parent in parents]
+        commit.author = commit.committer = f"tagmemd <tagmemd@{machine}>".encode()
+        commit.author_time = commit.commit_time = int(now.timestamp())
+        commit.author_timezone = commit.commit_timezone = (now.utcoffset() or timedelta()) // timedelta(0, 1)
+        commit.message = message.encode(errors="replace")
+        with self.objects() as objects:
+            return objects.write(commit.as_raw_string(), "commit")
+
+    def advance(self, expected: str | None, commit: str, files: Mapping[str, bytes] | None = None) -> bool:
+        """Make `commit` the tip, unless the tip is no longer `expected`. Its `files` save reading it back."""
+        with self.lock:
+            if self.tip() != expected:
+                return False
+            main = self.ref(MAIN)
+            # A commit that a person made on `main` meanwhile stays there until a snapshot has joined it.
+            movable = len(self.heads()) < 2 or self.descends(commit, main or "")
+            if self.ref(NEWEST) != commit:
+                self._write(NEWEST, f"{commit}\n".encode())
+            if movable:
+                self._show(commit, main, expected, files or {})
+            return True
+
+    def force(self, commit: str) -> None:
+        """Make a rewritten history the only one: no ref or reflog is left to name an earlier commit."""
+        with self.lock:
+            head, main, tip = self.ref("HEAD"), self.ref(MAIN), self.tip()
+            self._write(NEWEST, f"{commit}\n".encode())
+            self._write("HEAD", _ON_MAIN)
+            self._check_out(commit, [head, main, tip], {})
+            self._write(MAIN, f"{commit}\n".encode())
+            kept = {self.git_dir / MAIN, self.git_dir / NEWEST}
+            for pattern in ("packed-refs", "*_HEAD", "refs/**/*", "logs/**/*"):
+                for path in set(self.git_dir.glob(pattern)) - kept:
+                    if path.is_file():
+                        path.unlink()
+
+    def _show(self, commit: str, main: str | None, tip: str | None, files: Mapping[str, bytes]) -> None:
+        if self._read("HEAD") == _ON_MAIN:
+            self._check_out(commit, [main, tip], files)
+        if main is None:
+            self._write(MAIN, f"{commit}\n".encode())
+        elif main != commit:
+            self._move_main(main, commit)
+
+    def _check_out(self, commit: str, earlier: Sequence[str | None], files: Mapping[str, bytes]) -> None:
+        with self.objects() as objects:
+            versions = []
+            for version in filter(None, set(earlier)):
+                with suppress(Damaged):
+                    versions.append(objects.blobs(version))
+            worktree.refresh(objects, objects.blobs(commit), versions, files)
+
+    def _move_main(self, old: str, new: str) -> None:
+        refs = DiskRefsContainer(self.git_dir)
+        deadline = time.monotonic() + _REF_LOCK_SECONDS
+        while True:
+            try:
+                refs.set_if_equals(Ref(MAIN.encode()), ObjectID(old.encode()), ObjectID(new.encode()))
+                break
+            except FileLocked:
+                # Git holds a ref's lock for an instant, so one that stays belongs to a killed process.
+                if time.monotonic() > deadline:
+                    (self.git_dir / f"{MAIN}.lock").unlink(missing_ok=True)
+                time.sleep(0.05)
+        durable.sync_directory((self.git_dir / MAIN).parent)
+
+    def _read(self, name: str) -> bytes:
+        try:
+            return (self.git_dir / name).read_bytes()
+        except FileNotFoundError:
+            return b""
+
+    def _write(self, name: str, content: bytes) -> None:
+        put(self.git_dir, self.git_dir / name, [content])
+        durable.sync_directory((self.git_dir / name).parent)
+
+
+def is_library_file(path: str) -> bool:
+    return is_tracked(path) and worktree.is_safe(path)

@@ -1,0 +1,71 @@
+"""Which rows differ between two versions of the CSV, found without parsing the parts that they share."""
+
+from collections.abc import Iterator
+
+from tagmemd.engine.change import RowChange, compare
+from tagmemd.engine.entry import Entry
+from tagmemd.engine.layout import CSV
+from tagmemd.engine.sheet import read_sheet
+
+_BLOCK = 1 << 15
+# How far past its old place a block is looked for.
+_REACH = 1 << 18
+
+
+def changed_rows(old: bytes, new: bytes, *, limit: int | None = None) -> list[RowChange] | None:
+    """None if that takes parsing more than `limit` bytes."""
+    for versions in (_differing(old, new), (old, new)):
+        if limit is not None and sum(map(len, versions)) > limit:
+            break
+        sheets = [read_sheet(data, CSV) if data else None for data in versions]
+        # A stray quote can put the edge of a block inside a cell, which then reads as damage.
+        if versions == (old, new) or not any(sheet and sheet.damage for sheet in sheets):
+            before, after = (sheet.entries if sheet else () for sheet in sheets)
+            return compare(before, after)
+    return None
+
+
+def find_row(data: bytes, entry_id: str) -> Entry | None:
+    header = _header(data)
+    wanted = entry_id.encode()
+    near = header + b"".join(block for block in _blocks(data, len(header)) if wanted in block)
+    sheet = read_sheet(near, CSV) if header else None
+    if data and (sheet is None or sheet.damage):
+        sheet = read_sheet(data, CSV)
+    return next((entry for entry in sheet.entries if entry.id == entry_id), None) if sheet else None
+
+
+def _differing(old: bytes, new: bytes) -> tuple[bytes, bytes]:
+    """Both files without the runs of rows that they have in common."""
+    header = _header(old)
+    if not header or not new.startswith(header):
+        return old, new
+    only_old, only_new = [header], [header]
+    position = len(header)
+    for block in _blocks(old, position):
+        found = position
+        if not new.startswith(block, position):
+            found = new.find(block, position, position + len(block) + _REACH)
+        if found >= 0 and new[found - 1] == ord("\n") and block.endswith(b"\n"):
+            only_new.append(new[position:found])
+            position = found + len(block)
+        else:
+            only_old.append(block)
+    return b"".join(only_old), b"".join([*only_new, new[position:]])
+
+
+def _header(data: bytes) -> bytes:
+    """The first line of a file in the standard form. Any other file has to be read whole."""
+    return data[: data.find(b"\n") + 1] if data.startswith((b"id,", b"\xef\xbb\xbfid,")) else b""
+
+
+def _blocks(data: bytes, start: int) -> Iterator[bytes]:
+    """Runs of whole rows: each ends at a line break outside quotes."""
+    while start < len(data):
+        end = data.find(b"\n", start + _BLOCK) + 1 or len(data)
+        quotes = data.count(b'"', start, end)
+        while quotes % 2 and end < len(data):
+            line, end = end, data.find(b"\n", end) + 1 or len(data)
+            quotes += data.count(b'"', line, end)
+        yield data[start:end]
+        start = end
