@@ -19,7 +19,7 @@ class Layout:
         self.pack_dir = self.objects / "pack"
 
     def loose(self) -> dict[bytes, Path]:
-        found = {}
+        found: dict[bytes, Path] = {}
         for folder in self.objects.glob("??"):
             with suppress(OSError):
                 names = ((folder.name + path.name, path) for path in folder.iterdir())

@@ -31,7 +31,7 @@ def sweep(layout: Layout, *, erase: bool = False) -> None:
     if erase:
         partial += layout.objects.glob("??/*")
     for path in partial:
-        if erase or path.name.startswith(STAGED) or age(path) > _ABANDONED_SECONDS:
+        if erase or path.match(f"{STAGED}*") or path.match(f"{OURS}*.idx") or age(path) > _ABANDONED_SECONDS:
             _unlink(path, insist=erase)
 
 

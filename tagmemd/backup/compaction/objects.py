@@ -44,7 +44,7 @@ class Objects:
         # A version is read once to be stored and again as the next one's base.
         self.read = lru_cache(maxsize=8)(self._read)
 
-    def __contains__(self, id: bytes) -> bool:
+    def __contains__(self, id: object) -> bool:
         return id in self.loose or any(id in ids for ids in self.listed.values())
 
     def close(self) -> None:

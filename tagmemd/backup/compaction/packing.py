@@ -111,7 +111,7 @@ class PackWriter:
         with suppress(Unreadable):
             if (base := self._chains.base_after(previous)) and (old := self._read(base)).kind == stored.kind:
                 difference = delta.encode(old.data, stored.data)
-                # When a spreadsheet has rewritten every line, a whole copy is as small and starts a new chain.
+                # When a spreadsheet has rewritten every line, a whole copy is as small.
                 if len(difference) < len(stored.data) * 3 // 4:
                     return base, difference
         return None

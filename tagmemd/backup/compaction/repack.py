@@ -113,7 +113,11 @@ class _Repack:
         finally:
             for suffix in (".new", ".index"):
                 staged.with_suffix(suffix).unlink(missing_ok=True)
-        packs = [path for path, ids in self._packs.items() if self._prune or ids <= self._held]
+        packs = (
+            layout.packs()
+            if self._prune
+            else [path for path, ids in self._packs.items() if ids <= self._held]
+        )
         loose = [path for id, path in self._loose.items() if self._prune or id in self._held]
         leftovers.remove(layout, [path for path in packs if path != pack], loose, erase=self._prune)
 
@@ -162,12 +166,12 @@ def _locked(repo_dir: Path) -> Iterator[tuple[Objects, list[bytes]]]:
 
 def _verify(staged: Path, writer: PackWriter) -> None:
     """Decode every new object with dulwich's reader. The checksum vouches for the bytes that were copied."""
-    with closing(load_pack(staged.with_suffix(".new"), staged.with_suffix(".index"))) as pack:
-        with suppress(Exception):
-            pack.index.check()
-            pack.data.check()
-            if set(pack.index) == set(writer.entries) and all(is_sound(pack, id) for id in writer.added):
-                return
+    files = staged.with_suffix(".new"), staged.with_suffix(".index")
+    with suppress(Exception), closing(load_pack(*files)) as pack:
+        pack.index.check()
+        pack.data.check()
+        if set(pack.index) == set(writer.entries) and all(is_sound(pack, id) for id in writer.added):
+            return
     raise Refusal("COMPACTION_FAILED", say("compaction.unverified", path=staged.parent))
 
 

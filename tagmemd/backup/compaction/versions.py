@@ -34,7 +34,7 @@ class Walk:
             id, parents_done = stack.pop()
             if parents_done:
                 tree, *parents = self._links(id)
-                earlier = [links[0] for parent in parents if (links := self._links(parent))]
+                earlier = [link for parent in parents for link in self._links(parent)[:1]]
                 yield from self._folder(tree, earlier, b"")
                 yield Version(id)
             elif not self._is_new(id) or not (stored := self._try(id)):
