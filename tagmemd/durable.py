@@ -5,7 +5,7 @@ import os
 import stat
 import sys
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -66,10 +66,13 @@ def replace(path: Path, data: bytes, *, private: bool = False) -> None:
     sync_directory(target.parent)
 
 
-def replace_together(files: Mapping[Path, bytes | None], plan: Path) -> None:
+def replace_together(
+    files: Mapping[Path, bytes | None], plan: Path, last_look: Callable[[Path], None] | None = None
+) -> None:
     """Replace several files, or remove those given as None, all or none. `finish(plan)` runs after a crash.
 
     Renaming the first file is the commit point, so put first the one that another program may hold.
+    `last_look` gets its staged version just before that, and may raise to call everything off.
     """
     steps: list[tuple[str, str]] = []
     try:
@@ -80,6 +83,8 @@ def replace_together(files: Mapping[Path, bytes | None], plan: Path) -> None:
         steps += [("", str(path)) for path, data in files.items() if data is None]
         replace(plan, json.dumps(steps).encode())
         if staged:
+            if last_look:
+                last_look(Path(steps[0][0]))
             rename(Path(steps[0][0]), Path(steps[0][1]))
     except BaseException:
         _abandon(steps, plan)

@@ -87,6 +87,8 @@ class Settings(Section):
     entry_max_chars: int = Field(20_000, ge=50, le=100_000)
     search_limit: int | None = Field(None, ge=1, le=50)
     quick_notes: bool = False
+    # Digests of values that look like secrets but that a person has marked as harmless.
+    false_alarms: list[str] = []
 
     snapshot: BriefingSettings = BriefingSettings()
     cards: CardSettings = CardSettings()

@@ -1,0 +1,218 @@
+"""Takes in what other programs did to memory.csv, and tells a person when that needs a look."""
+
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from tagmemd.alerts import Action, Alerts
+from tagmemd.engine import holders, story
+from tagmemd.engine.change import RowChange, compare
+from tagmemd.engine.entry_file import EntryFile
+from tagmemd.engine.layout import Signature, read_if_present, signature
+from tagmemd.engine.outside import Verdict, judge
+from tagmemd.engine.set_aside import set_aside
+from tagmemd.engine.sheet import LEGACY_WIDTH, Sheet, check_size, read_sheet
+from tagmemd.errors import Refusal
+from tagmemd.messages import say
+
+# A save is read once the file has been still this long.
+SETTLE_SECONDS = 0.04
+# A file that looks cut short may be a slow save, so it gets longer before we act on it or write to it.
+DOUBT_SECONDS = 1.0
+
+
+class NotSettled(Exception):
+    def __init__(self, wait: float) -> None:
+        self.wait = wait
+
+
+class Adoption:
+    def __init__(self, file: EntryFile, state: Path, alerts: Alerts) -> None:
+        self._file = file
+        self._state = state
+        self._alerts = alerts
+        # The latest version of the file that we have come across, and when it first appeared.
+        self._noticed: tuple[Signature | bool, float] = (False, 0.0)
+        self.legacy_width = LEGACY_WIDTH
+
+    def load_copy(self) -> bytes | None:
+        """Hold the last good version. Returns its bytes if they are sound and in the standard form."""
+        copy = read_if_present(self._file.copy)
+        # After a power cut the copy may be cut short. The CSV then supplies the rest.
+        with suppress(Refusal):
+            sheet = self._parse(copy or b"")
+            self._file.hold(sheet.form, sheet.entries)
+            return copy if sheet.tidy and not sheet.damage else None
+        return None
+
+    def open(self) -> None:
+        """Load the last good version, then take in whatever happened while we were stopped."""
+        file = self._file
+        copy = self.load_copy()
+        found = signature(file.path)
+        data = self._read(found)
+        if copy and data == copy:
+            file.seen, file.tidy = found, True
+            return
+        whole = self._without_torn_row(data) if data else data
+        # With neither rows nor a copy to go by, the file is all that there is.
+        self._take(whole, found, patient=False, first=not (copy or file.good.entries))
+        if whole != data:
+            file.tidy, file.behind = False, True
+
+    def look(self, *, hurry: bool = False) -> list[RowChange]:
+        """Adopt the file if it changed. Raises NotSettled while it may still be being saved."""
+        file = self._file
+        found = signature(file.path)
+        if found == file.seen:
+            self._noticed = found, self._noticed[1]
+            return []
+        if found != self._noticed[0]:
+            self._noticed = found, time.monotonic()
+        data = self._read(found)
+        if signature(file.path) != found:
+            raise NotSettled(SETTLE_SECONDS)
+        if rows := self._take_appended(data, found):
+            return rows
+        if not hurry:
+            self._wait_for(SETTLE_SECONDS)
+        return self._take(data, found, patient=True)
+
+    def await_quiet(self) -> None:
+        """What a saved file lacked is written back only once its editor has surely finished."""
+        if self._file.behind:
+            self._wait_for(DOUBT_SECONDS)
+
+    def _wait_for(self, seconds: float) -> None:
+        if (wait := self._noticed[1] + seconds - time.monotonic()) > 0:
+            raise NotSettled(wait)
+
+    def _doubt(self) -> None:
+        self._wait_for(DOUBT_SECONDS)
+        if holders.is_open_for_writing(self._file.path):
+            self._wait_for(10 * DOUBT_SECONDS)
+
+    def _read(self, found: Signature) -> bytes | None:
+        check_size(found[1] if found else 0, self._file.path)
+        return read_if_present(self._file.path)
+
+    def _parse(self, data: bytes) -> Sheet:
+        sheet = read_sheet(data, self._file.path, self.legacy_width)
+        if "id" not in sheet.header:
+            raise Refusal("BAD_HEADER", say("library.no_header", name=self._file.path))
+        return sheet
+
+    def _take_appended(self, data: bytes | None, found: Signature) -> list[RowChange]:
+        """The quick way for whole rows added at the end, which is how the plugin writes."""
+        file = self._file
+        copy = read_if_present(file.copy) if file.tidy else None
+        if not (data and copy and copy.endswith(b"\n") and data.endswith(b"\n") and data.startswith(copy)):
+            return []
+        try:
+            tail = self._parse(file.form.render([]) + data[len(copy) :])
+        except Refusal:
+            return []
+        if tail.damage or not tail.tidy or any(not e.id or e.id in file.good.by_id for e in tail.entries):
+            return []
+        rows = [RowChange(None, entry) for entry in tail.entries]
+        if rows:
+            file.journal.record(rows, "written")
+            file.note_ids(rows)
+            file.extend_copy(data[len(copy) :])
+            file.form.short_rows |= tail.form.short_rows
+            for entry in tail.entries:
+                file.good.append(entry)
+            file.seen = found
+        return rows
+
+    def _take(
+        self, data: bytes | None, found: Signature, *, patient: bool, first: bool = False
+    ) -> list[RowChange]:
+        file = self._file
+        try:
+            sheet = self._parse(data or b"")
+        except Refusal as refusal:
+            if first or refusal.code in ("LEGACY_FORMAT", "TOO_LARGE"):
+                raise
+            return self._put_back(data, found, refusal.text if data else say("library.gone"), patient)
+        if patient and sheet.damage and not (data or b"").endswith(b"\n"):
+            self._doubt()
+        file.ids.note(sheet.entries)
+        verdict = self._judge(sheet, first)
+        if verdict.wiped:
+            cause = say("library.most_rows_gone", left=sheet.count, had=len(file.good.entries))
+            return self._put_back(data, found, cause, patient)
+        changes = [] if first else compare(file.good.entries, verdict.entries)
+        removed = [row.entry.id for row in changes if row.after is None]
+        if patient and removed and holders.is_open_for_writing(file.path):
+            self._doubt()
+        if arrived := [row for row in changes if row.before is None]:
+            file.journal.record(arrived, "merged" if verdict.stale else "written")
+        file.note_ids(changes)
+        shown = file.table
+        differs = verdict.entries != sheet.entries
+        file.hold(
+            sheet.form.holding(verdict.entries) if differs else sheet.form, verdict.entries, sheet.damage
+        )
+        file.behind = differs and not sheet.damage
+        file.waiting_since = file.waiting_since if differs else None
+        file.tidy = sheet.tidy and not sheet.damage and not file.behind
+        file.replace_copy(data if data and file.tidy else file.form.render(verdict.entries))
+        file.seen = found
+        self._report(verdict.rescued, removed)
+        return [] if first else compare(shown.entries, file.table.entries)
+
+    def _judge(self, sheet: Sheet, first: bool) -> Verdict:
+        if first and all(entry.id for entry in sheet.entries):
+            return Verdict(sheet.entries, [], stale=False, wiped=False)
+        file = self._file
+        return judge(file.good, sheet, file.journal.newest_first(), lambda _: file.new_id())
+
+    def _put_back(self, data: bytes | None, found: Signature, cause: str, patient: bool) -> list[RowChange]:
+        if patient:
+            self._doubt()
+        file = self._file
+        kept = say("library.kept_at", path=set_aside(self._state, "memory.csv", data)) if data else ""
+        shown = file.table
+        file.hold(file.form, file.good.entries)
+        file.seen, file.tidy, file.behind = found, False, True
+        self._alerts.post("FILE_PUT_BACK", say("library.put_back", cause=cause) + kept, again=True)
+        return compare(shown.entries, file.table.entries)
+
+    def _without_torn_row(self, data: bytes) -> bytes:
+        """A crash in the middle of an append leaves part of a row that was never acknowledged."""
+        start = data.rfind(b"\nM") + 1
+        if not start or start < len(data) - 2**20:
+            return data
+        tail = data[start:]
+        try:
+            last = self._parse(data[: data.find(b"\n") + 1] + tail)
+            # Cut inside a multi-line cell, a row ends in a line break; otherwise only a whole row does.
+            torn = last.count == len(last.damage) == 1 and (
+                last.damage[0].problem == "quote" or tail[-1:] != b"\n"
+            )
+            torn &= last.count == 1 and not (last.damage and last.damage[0].id in self._file.good.by_id)
+        except Refusal:
+            torn = b"\n" not in tail or tail.count(b'"') % 2 == 1
+        if not torn or not data.startswith(b"id,"):
+            return data
+        path = set_aside(self._state, "half-row.csv", tail)
+        self._alerts.post("HALF_ROW", say("library.half_row", path=path), again=True)
+        return data[:start]
+
+    def _report(self, rescued: Sequence[str], removed: Sequence[str]) -> None:
+        if rescued:
+            self._alerts.post(
+                "STALE_SAVE",
+                say("library.stale_save", count=len(rescued), ids=story.some(rescued)),
+                again=True,
+            )
+        if removed:
+            undo = Action(label=say("library.undo"), path="/undo")
+            self._alerts.post(
+                "ROWS_DELETED",
+                say("library.rows_deleted", count=len(removed), ids=story.some(removed)),
+                action=undo,
+                again=True,
+            )

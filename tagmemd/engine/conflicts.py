@@ -1,0 +1,59 @@
+"""Pairs of live entries that cannot both be right."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import NamedTuple
+
+from tagmemd.engine.entry import Entry
+from tagmemd.engine.links import CONFLICT, linked_ids
+from tagmemd.engine.table import Table
+
+_STATEMENT = re.compile(
+    r"([^\n]{1,20}?)\s*(?:安装在|装在|位于|设置为|设为|等于|是|为|=|：|:| is | are )\s*([^\n]{1,400})"
+)
+_PARTICULARS = re.compile(r"(?:[a-z]:|~)?[\\/][^\s，。；,;]+|\d+(?:\.\d+)*")
+
+
+class Conflict(NamedTuple):
+    # "value": one fact with two values. "rival": two versions of one entry, left by a merge.
+    kind: str
+    key: str
+    subject: str
+    a: Entry
+    b: Entry
+    values: tuple[str, str] = ("", "")
+
+
+def find_conflicts(table: Table) -> list[Conflict]:
+    pairs: dict[frozenset[str], Conflict] = {}
+    for conflict in [*_rivals(table), *_same_fact(table)]:
+        pairs.setdefault(frozenset((conflict.a.id, conflict.b.id)), conflict)
+    return list(pairs.values())
+
+
+def _rivals(table: Table) -> Iterator[Conflict]:
+    for entry in table.live():
+        for other in map(table.by_id.get, linked_ids(entry, CONFLICT) if entry.note else ()):
+            if other and table.is_live(other):
+                yield Conflict("rival", other.id, other.id, other, entry)
+    for old_id, successors in table.successors.copy().items():
+        live = [e for e in map(table.by_id.get, successors) if e and table.is_live(e)]
+        yield from (Conflict("rival", old_id, old_id, live[0], other) for other in live[1:])
+
+
+def _same_fact(table: Table) -> Iterator[Conflict]:
+    """Statements that are equal once paths, versions and numbers are masked, but not before."""
+    groups: dict[str, list[tuple[Entry, str, str]]] = defaultdict(list)
+    for entry in table.live():
+        if match := _STATEMENT.match(entry.content):
+            subject, value = match[1].strip(), match[2].strip()
+            groups[f"{subject.lower()}|{_PARTICULARS.sub('#', value.lower())}"].append(
+                (entry, subject, value)
+            )
+    for key, members in groups.items():
+        # Neighbours only: a thousand readings of one fact are not half a million conflicts.
+        for (a, subject, first), (b, _, second) in pairwise(members):
+            if first.lower() != second.lower():
+                yield Conflict("value", key, subject, a, b, (first, second))

@@ -1,0 +1,184 @@
+"""memory.csv and our last good copy of it. Callers hold the write lock."""
+
+import logging
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from tagmemd import durable
+from tagmemd.engine import holders
+from tagmemd.engine.change import RowChange
+from tagmemd.engine.entry import Entry
+from tagmemd.engine.ids import Ids
+from tagmemd.engine.journal import Journal
+from tagmemd.engine.layout import Signature, signature
+from tagmemd.engine.sheet import Damage, Form
+from tagmemd.engine.table import Table
+
+log = logging.getLogger(__name__)
+
+
+class Overtaken(Exception):
+    """Someone saved the file while we were preparing to replace it."""
+
+
+class EntryFile:
+    """The copy always holds every acknowledged change. While the CSV cannot be written, only it does."""
+
+    def __init__(self, path: Path, state: Path) -> None:
+        self.path = path
+        self.copy = state / "last-good.csv"
+        self.plan = state / "replacing.json"
+        self.journal = Journal(state / "journal.jsonl")
+        self.ids = Ids(state / "ids.json")
+        self.form = Form()
+        # The last good version of every row, and the rows that may be shown: the same unless some are damaged.
+        self.good = self.table = Table()
+        self.damage: list[Damage] = []
+        # The version of the CSV that the table accounts for.
+        self.seen: Signature | bool = False
+        # The CSV is the copy byte for byte, so both can simply be appended to.
+        self.tidy = False
+        # The CSV lacks something that the table has.
+        self.behind = False
+        # When a change first had to wait for another program to let go of the CSV.
+        self.waiting_since: float | None = None
+        self._copy_is_whole = True
+
+    def new_id(self) -> str:
+        return self.ids.next(self.good.entries)
+
+    def is_unchanged(self) -> bool:
+        return signature(self.path) == self.seen
+
+    def read(self) -> bytes:
+        """The library's CSV: the file's own bytes whenever they are in the standard form or damaged."""
+        if self.tidy or self.damage:
+            try:
+                data = self.path.read_bytes()
+                if self.is_unchanged():
+                    return data
+            except OSError:
+                log.info("memory.csv cannot be read; using the last good version")
+        return self.copy.read_bytes() if self._copy_is_whole else self.form.render(self.good.entries)
+
+    def hold(self, form: Form, entries: Sequence[Entry], damage: Sequence[Damage] = ()) -> None:
+        good = Table(entries)
+        hidden = {record.id for record in damage}
+        withheld = [good.by_id.get(record.id) or record.guess._replace(note=record.raw) for record in damage]
+        self.table = Table((e for e in entries if e.id not in hidden), withheld) if damage else good
+        self.form, self.good, self.damage = form, good, list(damage)
+
+    def append(self, entries: Sequence[Entry]) -> None:
+        """Add rows that fit the header."""
+        rows = [RowChange(None, entry) for entry in entries]
+        data = self.form.render_rows(entries)
+        free = self._is_free()
+        if not self._copy_is_whole or (free and not self.tidy):
+            return self.rewrite(self.form, [*self.good.entries, *entries], rows, {})
+        if free and self._append_to_csv(data, rows):
+            self.extend_copy(data)
+        else:
+            self.journal.record(rows, "pending")
+            durable.append(self.copy, data)
+            self._fall_behind()
+        self.ids.note(entries)
+        for entry in entries:
+            self.good.append(entry)
+        return None
+
+    def _append_to_csv(self, data: bytes, rows: Sequence[RowChange]) -> bool:
+        before = self.seen
+        self.journal.record(rows, "written")
+        try:
+            durable.append(self.path, data)
+        except OSError as error:
+            if holders.is_lockout(error):
+                return False
+            raise
+        self.seen = after = signature(self.path)
+        # An editor takes no lock. If it saved during the append, the next look must not miss that.
+        if not (
+            isinstance(before, tuple)
+            and after
+            and after[2] == before[2]
+            and after[1] - before[1] - len(data) in (0, 1)
+        ):
+            self.seen, self.tidy = False, False
+        return True
+
+    def extend_copy(self, data: bytes) -> None:
+        try:
+            durable.append(self.copy, data, sync=False)
+        except OSError:
+            # The rows are safe in the CSV. The next write makes the copy again.
+            self._copy_is_whole = self.tidy = False
+
+    def replace_copy(self, data: bytes) -> None:
+        try:
+            durable.replace(self.copy, data)
+            self._copy_is_whole = True
+        except OSError:
+            self._copy_is_whole = self.tidy = False
+
+    def rewrite(
+        self,
+        form: Form,
+        entries: Sequence[Entry],
+        rows: Sequence[RowChange],
+        others: Mapping[Path, bytes | None],
+        data: bytes | None = None,
+    ) -> None:
+        """Replace the CSV and `others` together. `data` gives the exact bytes, where they exist already."""
+        data = form.render(entries) if data is None else data
+        self.note_ids(rows)
+        if rows:
+            # Pending until the rename is known to have happened.
+            self.journal.record(rows, "pending")
+        if not (self._is_free() and self._replace_csv(data, others)):
+            durable.replace_together({self.copy: data, **others}, self.plan)
+            self._copy_is_whole = True
+            self._fall_behind()
+        self.hold(form, entries)
+
+    def catch_up(self) -> None:
+        """Write what the CSV lacks, if it can be written now."""
+        if not (self._is_free() and self._replace_csv(self.read(), {})):
+            self._fall_behind()
+
+    def note_ids(self, rows: Sequence[RowChange]) -> None:
+        self.ids.note(row.entry for row in rows)
+        if removed := [row.entry.id for row in rows if row.after is None]:
+            self.ids.retire(removed)
+
+    def _replace_csv(self, data: bytes, others: Mapping[Path, bytes | None]) -> bool:
+        written: list[Signature] = []
+
+        def last_look(staged: Path) -> None:
+            if not self._is_free():
+                raise Overtaken
+            written.append(signature(staged))
+
+        try:
+            durable.replace_together({self.path: data, self.copy: data, **others}, self.plan, last_look)
+        except Overtaken:
+            return False
+        except OSError as error:
+            if holders.is_lockout(error) and not self.plan.exists():
+                return False
+            raise
+        now = signature(self.path)
+        is_ours = bool(now and written[0] and now[:3] == written[0][:3])
+        self.seen, self.tidy = (now, True) if is_ours else (False, False)
+        self.behind, self.waiting_since, self._copy_is_whole = False, None, True
+        with suppress(OSError):
+            self.journal.caught_up()
+        return True
+
+    def _is_free(self) -> bool:
+        return self.is_unchanged() and not holders.is_held(self.path)
+
+    def _fall_behind(self) -> None:
+        self.tidy, self.behind = False, True
+        self.waiting_since = self.waiting_since or time.time()

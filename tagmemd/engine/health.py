@@ -1,0 +1,109 @@
+"""What a person should look at: damaged rows, values that the dictionary lacks, and secrets typed by hand."""
+
+import threading
+from typing import Any
+
+from tagmemd.engine import dates, secrets, story
+from tagmemd.engine.change import Change
+from tagmemd.engine.entry import Entry, cell_reader
+from tagmemd.engine.library import Library
+from tagmemd.errors import Refusal
+from tagmemd.messages import say
+
+_LISTED = 100
+
+
+class Health:
+    """Keeps track of the entries that hold a secret, and the alert about them."""
+
+    def __init__(self, library: Library) -> None:
+        self._library = library
+        self._lock = threading.Lock()
+        self._suspects: set[str] = set()
+        self._scans: list[threading.Thread] = []
+        self._closed = False
+        self._accepted = library.config.current.false_alarms
+
+    def start(self) -> None:
+        self._library.changed.connect(self._on_change)
+        self._library.config.changed.connect(lambda _: self._on_settings())
+        self._scan_later(self._library.table.entries)
+
+    def close(self) -> None:
+        self._closed = True
+        for scan in self._scans:
+            scan.join()
+
+    def report(self) -> dict[str, Any]:
+        library = self._library
+        ragged = [
+            {key: value for key, value in record._asdict().items() if key not in ("raw", "guess")}
+            for record in library.damage[:_LISTED]
+        ]
+        unknown = library.table.derived(("unknown", library.dictionary.sha256), self._unknown_values)
+        found = [
+            {"id": entry.id, "field": column, "kind": secret.kind}
+            for entry in self._holders()[:_LISTED]
+            for column, listed in secrets.find_in_entry(entry).items()
+            for secret in listed[:5]
+        ]
+        return {"ok": not ragged, "ragged": ragged, "unknownValues": unknown, "secrets": found}
+
+    def mark_false_alarm(self, entry_id: str) -> None:
+        entry, config = self._library.table.get(entry_id), self._library.config
+        digests = [secret.digest for listed in secrets.find_in_entry(entry).values() for secret in listed]
+        if not digests:
+            raise Refusal("NO_SECRET", say("entries.no_secret", id=entry.id))
+        config.update({"falseAlarms": list(dict.fromkeys([*config.current.false_alarms, *digests]))})
+
+    def _unknown_values(self) -> list[dict[str, str]]:
+        entries, unknown = self._library.table.entries, []
+        for field in self._library.dictionary.fields:
+            if field.values or field.column == "时间":
+                read = cell_reader(field.column)
+                used = set(map(read, entries)) - {""}
+                odd = (
+                    used - set(field.values)
+                    if field.values
+                    else {day for day in used if not dates.unambiguous(day)}
+                )
+                holders = [entry for entry in entries if read(entry) in odd] if odd else []
+                unknown += [
+                    {"id": e.id, "field": field.name, "value": read(e)[:80]} for e in holders[:_LISTED]
+                ]
+        return unknown
+
+    def _on_change(self, change: Change) -> None:
+        written = [row.after for row in change.rows if row.after]
+        if len(written) > 100:
+            self._scan_later(written)
+        elif change.rows and (change.origin != "write" or self._suspects):
+            self._scan(written)
+
+    def _on_settings(self) -> None:
+        accepted = self._library.config.current.false_alarms
+        withdrawn, self._accepted = set(self._accepted) - set(accepted), accepted
+        if withdrawn:
+            self._scan_later(self._library.table.entries)
+        self._scan([])
+
+    def _scan_later(self, entries: list[Entry]) -> None:
+        scan = threading.Thread(target=self._scan, args=(entries,), name="secret-scan", daemon=True)
+        self._scans = [*(running for running in self._scans if running.is_alive()), scan]
+        scan.start()
+
+    def _scan(self, entries: list[Entry]) -> None:
+        found = {entry.id for entry in entries if not self._closed and secrets.find_in_entry(entry)}
+        with self._lock:
+            self._suspects = self._suspects | found
+            holders = [entry.id for entry in self._holders()]
+            self._suspects = set(holders)
+            if holders:
+                text = say("entries.secret_found", ids=story.some(holders))
+                self._library.alerts.post("SECRET", text, urgent=True)
+            elif not self._closed:
+                self._library.alerts.clear("SECRET")
+
+    def _holders(self) -> list[Entry]:
+        suspects = map(self._library.table.by_id.get, sorted(self._suspects))
+        return [entry for entry in suspects if entry and secrets.find_in_entry(entry)]

@@ -1,0 +1,57 @@
+"""Entry ids: `M-YYYYMMDD-NNN`, with a machine suffix when sync is on. None is ever used twice."""
+
+import json
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from datetime import date
+from pathlib import Path
+
+from tagmemd import durable
+from tagmemd.engine.entry import Entry
+
+_ID = re.compile(r"M-(\d{8})-(\d{1,9})", re.ASCII)
+
+
+class Ids:
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._highest: dict[str, int] = {}
+        # The day on which all rows were last looked through; later rows are noted as they arrive.
+        self._scanned = ""
+        self.suffix = ""
+        with suppress(OSError, ValueError):
+            self._highest = json.loads(path.read_bytes())
+
+    def next(self, entries: Iterable[Entry]) -> str:
+        day = f"{date.today():%Y%m%d}"
+        if day != self._scanned:
+            self._scanned = day
+            self.note(entries)
+        self._highest[day] = self._highest.get(day, 0) + 1
+        return f"M-{day}-{self._highest[day]:03}{'-' if self.suffix else ''}{self.suffix}"
+
+    def note(self, entries: Iterable[Entry]) -> None:
+        prefix = f"M-{date.today():%Y%m%d}-"
+        self._raise_to(entry.id for entry in entries if entry.id.startswith(prefix))
+
+    def retire(self, ids: Iterable[str]) -> None:
+        """Remember ids whose rows are leaving the file, which can then no longer vouch for them."""
+        self._raise_to(ids)
+        durable.replace(self._path, json.dumps(self._highest).encode())
+
+    def _raise_to(self, ids: Iterable[str]) -> None:
+        for match in filter(None, map(_ID.match, ids)):
+            self._highest[match[1]] = max(self._highest.get(match[1], 0), int(match[2]))
+
+
+def natural_key(entry_id: str) -> str:
+    """Sorts numbers inside ids by value, so that -1000 comes after -999."""
+    if len(entry_id) == 14 and entry_id.startswith("M-"):
+        return entry_id
+    # ":" sorts after every digit. Dates are left alone, to agree with the ids that skip this step.
+    return re.sub(
+        r"\d+",
+        lambda run: run[0] if len(run[0]) == 8 else ":" * (len(run[0]) - 3) + run[0].zfill(3),
+        entry_id,
+    )

@@ -1,0 +1,74 @@
+"""How to take back each recent change, so that a stale copy can be traced to the version it came from."""
+
+import json
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from tagmemd import durable
+from tagmemd.engine.change import RowChange
+from tagmemd.engine.layout import read_if_present
+
+_KEEP_BYTES = 2 * 2**20
+_CAUGHT_UP = b'"caught up"'
+
+# written: reached the CSV. pending: has not yet, so no copy can hold it.
+# merged: came from a stale copy, so finding it in a file says nothing about that file's age.
+Route = Literal["written", "pending", "merged"]
+
+
+class Step(NamedTuple):
+    route: Route
+    # id -> the cells as they were before; None for a row that did not exist.
+    undo: dict[str, dict[str, str] | None]
+
+
+class Journal:
+    """Stays on disk: it is read only when someone else has saved the file."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+
+    def record(self, rows: Sequence[RowChange], route: Route) -> None:
+        undo = {row.entry.id: _old_cells(row) for row in rows}
+        line = json.dumps([route, undo], ensure_ascii=False).encode() + b"\n"
+        # Only a pending change has no other durable trace of being newer than the CSV.
+        durable.append(self._path, line, sync=route == "pending")
+        if route == "written" and self._path.stat().st_size > 2 * _KEEP_BYTES:
+            self._trim()
+
+    def caught_up(self) -> None:
+        durable.append(self._path, _CAUGHT_UP + b"\n")
+
+    def newest_first(self) -> list[Step]:
+        steps, caught_up = [], False
+        for line in reversed((read_if_present(self._path) or b"").splitlines()):
+            caught_up |= line == _CAUGHT_UP
+            # A power cut can leave half a line.
+            with suppress(ValueError, TypeError):
+                route, undo = json.loads(line)
+                caught_up |= route == "written"
+                steps.append(Step("written" if route == "pending" and caught_up else route, undo))
+        return steps
+
+    def forget(self) -> None:
+        self._path.unlink(missing_ok=True)
+
+    def _trim(self) -> None:
+        data = self._path.read_bytes()
+        kept = data[data.rfind(b"\n", 0, -_KEEP_BYTES) + 1 :]
+        # One huge step would otherwise be rewritten at every write until enough had followed it.
+        if len(kept) > 1.5 * _KEEP_BYTES:
+            kept = kept.partition(b"\n")[2] or kept
+        durable.replace(self._path, kept)
+
+
+def _old_cells(row: RowChange) -> dict[str, str] | None:
+    before, after = row
+    if before is None:
+        return None
+    if after is None:
+        return {column: cell for column, cell in before.cells().items() if cell}
+    columns = before.cells() | after.cells()
+    return {column: before.cell(column) for column in columns if before.cell(column) != after.cell(column)}

@@ -1,0 +1,74 @@
+"""The files of a data directory, and which of them are the library."""
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+CSV = "store/memory.csv"
+DICTIONARY = "references/tags.schema.json"
+LEDGER = "store/reinforce.log"
+MISSES = "store/misses.md"
+INDEX = "store/index.md"
+CARDS = "cards"
+
+# Hidden names, editors' leftovers, and names that would leave the folder or that Windows cannot store.
+_UNTRACKED_NAME = re.compile(
+    r"""^$ | ^[.\#] | ^~\$ | [~.\ ]$ | \.(sw[op]|tmp)$ | [\x00-\x1f\\:*?"<>|] | ^git~\d
+      | ^(thumbs\.db|desktop\.ini)$ | ^(con|prn|aux|nul|com\d|lpt\d)(\.|$)""",
+    re.IGNORECASE | re.VERBOSE,
+)
+
+
+def is_tracked(relative: str) -> bool:
+    """Whether snapshots hold this path. A tracked path is always safe to write under the data directory."""
+    if relative in (CSV, DICTIONARY, LEDGER, MISSES, INDEX):
+        return True
+    top, *rest = relative.split("/")
+    return top == CARDS and bool(rest) and not any(map(_UNTRACKED_NAME.search, rest))
+
+
+# What tells two versions of a file apart without reading them; None for a missing file.
+Signature = tuple[int, int, int, int] | None
+
+
+def signature(path: Path | str) -> Signature:
+    try:
+        found = os.stat(path)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    return found.st_mtime_ns, found.st_size, found.st_ino, found.st_ctime_ns
+
+
+def read_if_present(path: Path) -> bytes | None:
+    try:
+        return path.read_bytes()
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+
+
+class Layout:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self.store = root / "store"
+        self.csv = root / CSV
+        self.dictionary = root / DICTIONARY
+        self.ledger = root / LEDGER
+        self.misses = root / MISSES
+        self.index = root / INDEX
+        self.cards = root / CARDS
+        self.backup_config = self.store / "backup.json"
+        self.lock = self.store / ".append.lock"
+
+    def card_files(self, under: str = CARDS) -> Iterator[str]:
+        """Relative paths of the tracked files below `cards/`. Links are skipped: they may lead anywhere."""
+        try:
+            with os.scandir(self.root / under) as listing:
+                children = [child for child in listing if not _UNTRACKED_NAME.search(child.name)]
+        except (FileNotFoundError, NotADirectoryError):
+            return
+        for child in children:
+            if child.is_dir(follow_symlinks=False):
+                yield from self.card_files(f"{under}/{child.name}")
+            elif child.is_file(follow_symlinks=False):
+                yield f"{under}/{child.name}"

@@ -1,0 +1,310 @@
+"""One library: the only door through which its files change."""
+
+import hashlib
+import logging
+import os
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from tagmemd import durable
+from tagmemd.alerts import Alerts
+from tagmemd.config import Config
+from tagmemd.engine import holders, secrets, story
+from tagmemd.engine.adoption import DOUBT_SECONDS, NotSettled
+from tagmemd.engine.change import Change, Origin, RowChange, compare
+from tagmemd.engine.dictionary import Dictionary
+from tagmemd.engine.layout import (
+    CARDS,
+    CSV,
+    DICTIONARY,
+    INDEX,
+    LEDGER,
+    MISSES,
+    Layout,
+    is_tracked,
+    read_if_present,
+    signature,
+)
+from tagmemd.engine.lock import AppendLock
+from tagmemd.engine.reconciler import Reconciler
+from tagmemd.engine.set_aside import set_aside
+from tagmemd.engine.sheet import MAX_ROWS, Damage, read_sheet
+from tagmemd.engine.table import Table
+from tagmemd.errors import Refusal
+from tagmemd.messages import say
+from tagmemd.signals import Signal
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Capture:
+    files: dict[str, bytes]
+    count: int
+    # Rises with each change, so a later capture has a higher one.
+    serial: int
+
+
+def state_dir(home: Path, root: Path) -> Path:
+    """The machine state that belongs to the data directory `root`."""
+    digest = hashlib.sha256(os.fsencode(os.path.normcase(root.resolve()))).hexdigest()[:12]
+    return home / "libraries" / digest
+
+
+class Library:
+    """Reading needs no lock. A change is made inside `writing()`, with `commit` or `replace`."""
+
+    def __init__(
+        self, root: Path, state: Path, config: Config, alerts: Alerts, *, create: bool = False
+    ) -> None:
+        """`create` allows a new library in a folder that does not exist yet."""
+        self.layout = Layout(root)
+        self.state = state
+        self.config = config
+        self.alerts = alerts
+        self.changed: Signal[Change] = Signal()
+        # The history sets this to its snapshot function, which takes a label and returns the commit.
+        self.checkpoint: Callable[[str], str] = lambda label: ""
+        self.serial = 0
+        state.mkdir(parents=True, exist_ok=True, mode=0o700)
+        self._disk = Reconciler(self.layout, state, alerts, self.announce, create=create)
+        self.file = self._disk.file
+        self.dictionary_file = self._disk.dictionary_file
+        self.ledger = self._disk.ledger
+        self.misses = self._disk.misses
+        self._mutex = threading.RLock()
+        self._depth = 0
+        self._card_changes = 0
+        self._lock = AppendLock(self.layout.lock)
+        secrets.accept_false_alarms(config.current.false_alarms)
+        config.changed.connect(lambda settings: secrets.accept_false_alarms(settings.false_alarms))
+        self.refresh()
+
+    @property
+    def table(self) -> Table:
+        return self.file.table
+
+    @property
+    def dictionary(self) -> Dictionary:
+        return self.dictionary_file.current
+
+    @property
+    def damage(self) -> list[Damage]:
+        return self.file.damage
+
+    @property
+    def problem(self) -> Refusal | None:
+        return self._disk.problem
+
+    @property
+    def ready(self) -> bool:
+        return self.problem is None
+
+    @property
+    def created(self) -> bool:
+        return self._disk.created
+
+    @property
+    def id_suffix(self) -> str:
+        return self.file.ids.suffix
+
+    @id_suffix.setter
+    def id_suffix(self, suffix: str) -> None:
+        self.file.ids.suffix = suffix
+
+    def readable(self) -> Table:
+        """The table, unless the library could not be opened: that must never look like an empty one."""
+        if self.problem and not self._disk.opened:
+            raise Refusal(self.problem.code, self.problem.text)
+        return self.table
+
+    def fingerprint(self) -> str:
+        """Equal fingerprints mean the same entries, also across a restart."""
+        hidden = [damage.id for damage in self.damage]
+        described = repr((signature(self.file.copy), len(self.table.entries), hidden))
+        return hashlib.sha256(described.encode()).hexdigest()[:12]
+
+    def new_id(self) -> str:
+        return self.file.new_id()
+
+    def refresh(self) -> float | None:
+        """Take in outside edits. Returns the seconds after which to look again, if something is unfinished."""
+        with self._mutex:
+            try:
+                self._disk.look()
+                if self.file.behind and not self.damage:
+                    self._disk.adoption.await_quiet()
+                    with self._locked():
+                        self.file.catch_up()
+                    self._disk.report()
+            except NotSettled as unsettled:
+                return unsettled.wait
+            except (Refusal, OSError) as error:
+                log.debug("cannot use the data directory: %s", type(error).__name__)
+                return None
+            return DOUBT_SECONDS if self.file.behind and not self.damage else None
+
+    @contextmanager
+    def writing(self, *, allow_damage: bool = False) -> Iterator[Table]:
+        """Hold the write lock, with outside edits taken in. Re-entrant.
+
+        `allow_damage` is for changes that leave the CSV's rows alone or replace them all.
+        """
+        with self._mutex:
+            if self._depth == 0:
+                self._settle(allow_damage)
+            with self._locked() as outermost:
+                # The plugin may have appended while we waited for the lock.
+                if outermost and not self.file.is_unchanged():
+                    self._settle(allow_damage, hurry=True)
+                if self.damage and not allow_damage:
+                    raise Refusal("RAGGED", story.describe_damage(self.damage))
+                yield self.table
+
+    def commit(
+        self,
+        rows: Sequence[RowChange],
+        label: str,
+        origin: Origin = "write",
+        files: Mapping[str, bytes | None] | None = None,
+    ) -> None:
+        """Apply row changes and replace other tracked files (None removes one), durably and together."""
+        others = self._targets(files or {})
+        with self.writing(allow_damage=not rows):
+            self.require_ready()
+            if rows:
+                self._store(rows, others)
+            else:
+                durable.replace_together(others, self.file.plan)
+            if others:
+                self._disk.reload_small_files()
+            self.announce(Change(label, rows, list(files or ()), origin))
+
+    def replace(self, files: Mapping[str, bytes | None], label: str, origin: Origin = "restore") -> None:
+        """Like `commit`, but the CSV comes as bytes. It may be damaged, as may the one that it replaces."""
+        data = files.get(CSV)
+        others = {name: content for name, content in files.items() if name != CSV}
+        if data is None:
+            self.commit([], label, origin, others)
+            return
+        targets = self._targets(others)
+        sheet = read_sheet(data, CSV, self.dictionary.legacy_width)
+        with self.writing(allow_damage=True) as shown:
+            if not self.ready:
+                self._disk.start_over()
+            if self.damage:
+                set_aside(self.state, "memory.csv", self.file.read())
+            self.file.ids.note(sheet.entries)
+            entries = [entry if entry.id else entry._replace(id=self.new_id()) for entry in sheet.entries]
+            exact = sheet.damage or (sheet.tidy and entries == sheet.entries)
+            rows = compare(self.file.good.entries, entries)
+            self.file.rewrite(sheet.form, entries, rows, targets, data if exact else None)
+            if sheet.damage:
+                self.file.hold(sheet.form, entries, sheet.damage)
+                self.file.tidy = False
+            self._disk.reload_small_files()
+            self._disk.report()
+            self.announce(Change(label, compare(shown.entries, self.table.entries), list(files), origin))
+
+    def snapshot_first(self, label: str) -> str:
+        """Before a bulk change or a removal: if the present cannot be kept, nothing happens."""
+        try:
+            return self.checkpoint(label)
+        except (Refusal, OSError) as error:
+            raise Refusal("PRESNAPSHOT", say("library.no_snapshot", cause=error)) from error
+        finally:
+            self._lock.renew()
+
+    def announce(self, change: Change) -> None:
+        self.serial += 1
+        self._card_changes += any(path.startswith(CARDS) for path in change.paths)
+        self.changed.announce(change)
+
+    def capture(self) -> Capture:
+        """Every tracked file, as of one moment."""
+        # Thousands of cards take too long to read while writes wait, so try first without the lock.
+        card_changes = self._card_changes
+        cards = self._read_cards()
+        with self._mutex:
+            if self._depth == 0:
+                self.refresh()
+            self.require_ready()
+            if card_changes != self._card_changes:
+                cards = self._read_cards()
+            small = {name: read_if_present(self.layout.root / name) for name in (LEDGER, MISSES, INDEX)}
+            files = {CSV: self.file.read(), DICTIONARY: self.dictionary.data, **small, **cards}
+            present = {name: data for name, data in files.items() if data is not None}
+            return Capture(present, len(self.table.entries) + len(self.damage), self.serial)
+
+    def _read_cards(self) -> dict[str, bytes | None]:
+        return {name: read_if_present(self.layout.root / name) for name in self.layout.card_files()}
+
+    def require_ready(self) -> None:
+        if self.problem:
+            raise Refusal(self.problem.code, self.problem.text)
+
+    def _targets(self, files: Mapping[str, bytes | None]) -> dict[Path, bytes | None]:
+        root = self.layout.root
+        for name in files:
+            allowed = name != CSV and is_tracked(name)
+            if allowed and name.startswith(CARDS):
+                # A link planted among the cards must not carry a write elsewhere.
+                allowed = (root / name).resolve().is_relative_to(self.layout.cards.resolve())
+            if not allowed:
+                raise Refusal("BAD_PATH", say("library.bad_path", path=name[:200]))
+        return {root / name: data for name, data in files.items()}
+
+    def _store(self, rows: Sequence[RowChange], others: Mapping[Path, bytes | None]) -> None:
+        file = self.file
+        added = [row.entry for row in rows if row.before is None]
+        if len(file.good.entries) + len(added) > MAX_ROWS:
+            raise Refusal("TOO_LARGE", say("library.too_many_rows", name=file.path, limit=MAX_ROWS))
+        form = file.form.holding(
+            (row.after for row in rows if row.after), self.dictionary.header if added else ()
+        )
+        if form is not file.form:
+            self.snapshot_first(say("library.before_widening"))
+        elif len(rows) == len(added) == 1 and not others:
+            file.append(added)
+            return
+        changed = {row.before.id: row.after for row in rows if row.before}
+        kept = filter(None, (changed.get(entry.id, entry) for entry in file.good.entries))
+        file.rewrite(form, [*kept, *added], rows, others)
+
+    @contextmanager
+    def _locked(self) -> Iterator[bool]:
+        outermost = self._depth == 0
+        if outermost:
+            try:
+                self._lock.acquire()
+            except OSError as error:
+                # Where we cannot create the lock, the plugin cannot write either.
+                if not holders.is_lockout(error) and self.layout.store.is_dir():
+                    raise
+        self._depth += 1
+        try:
+            yield outermost
+        finally:
+            self._depth -= 1
+            if outermost:
+                self._lock.release()
+
+    def _settle(self, allow_problem: bool, *, hurry: bool = False) -> None:
+        """Give a save in progress a moment. If it takes longer, the change waits in our copy instead."""
+        deadline = time.monotonic() + (0 if hurry else 1.5 * DOUBT_SECONDS)
+        while True:
+            try:
+                self._disk.look(hurry=hurry)
+                self._disk.adoption.await_quiet()
+            except NotSettled as unsettled:
+                if time.monotonic() + unsettled.wait < deadline:
+                    time.sleep(unsettled.wait)
+                    continue
+            except Refusal:
+                if not allow_problem:
+                    raise
+            return

@@ -1,0 +1,66 @@
+"""Finding entries for an agent: by a question, a filter, or both."""
+
+import heapq
+import logging
+import time
+from collections import defaultdict
+from collections.abc import Sequence
+
+from tagmemd.engine.change import Change
+from tagmemd.engine.entry import BURIED, ON_DEMAND, PINNED, Entry
+from tagmemd.engine.filters import Filter
+from tagmemd.engine.ids import natural_key
+from tagmemd.engine.layout import MISSES
+from tagmemd.engine.library import Library
+from tagmemd.engine.listing import passing
+from tagmemd.engine.projects import Project
+from tagmemd.engine.search import Finder
+from tagmemd.engine.strength import strength_of
+from tagmemd.errors import Refusal
+from tagmemd.messages import say
+
+log = logging.getLogger(__name__)
+_NEARNESS = {PINNED: 0, ON_DEMAND: 1, "": 1, BURIED: 2}
+
+
+def recall(
+    library: Library, finder: Finder, query: str, chosen: Filter, limit: int, project: Project
+) -> tuple[int, list[Entry]]:
+    """The total and the best `limit`. Reading is not using, so nothing is strengthened."""
+    table = library.readable()
+    if query.strip():
+        ranking = finder.rank(
+            query, limit, accept=chosen.accept, retired=chosen.retired, projects=project.names
+        )
+        return ranking.total, [hit.entry for hit in ranking.hits]
+    entries = passing(table, chosen)
+    return len(entries), _nearest(library, entries, limit, project)
+
+
+def _nearest(library: Library, entries: Sequence[Entry], limit: int, project: Project) -> list[Entry]:
+    """By distance, then project, then strength, then date. Strength is worked out only where it can matter."""
+    by_tags: dict[tuple[str, str], list[Entry]] = defaultdict(list)
+    for entry in entries:
+        by_tags[entry.distance, entry.project].append(entry)
+    groups: dict[tuple[int, int], list[Entry]] = defaultdict(list)
+    for (distance, name), members in by_tags.items():
+        place = 0 if name.casefold() in project.names else 1 if name == library.dictionary.universal else 2
+        groups[_NEARNESS.get(distance, 3), place] += members
+    now = time.time()
+    best: list[Entry] = []
+    for key in sorted(groups):
+        if len(best) < limit:
+            by_id = sorted(groups[key], key=lambda entry: natural_key(entry.id))
+            best += heapq.nlargest(
+                limit - len(best), by_id, key=lambda e: (strength_of(e, library.ledger, now).value, e.date)
+            )
+    return best
+
+
+def note_miss(library: Library, condition: object, query: str, project: Project) -> None:
+    try:
+        if library.ready and library.misses.add(condition, query, project.name):
+            library.announce(Change(say("entries.missed"), paths=[MISSES]))
+    except (OSError, Refusal):
+        # The recall itself has its answer.
+        log.warning("a miss could not be noted")

@@ -1,0 +1,149 @@
+"""Keeps what is in memory in step with the data directory. Callers hold the library's mutex."""
+
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from tagmemd import durable
+from tagmemd.alerts import Action, Alerts
+from tagmemd.engine import founding, holders, story
+from tagmemd.engine.adoption import DOUBT_SECONDS, Adoption, NotSettled
+from tagmemd.engine.change import Change, RowChange, compare
+from tagmemd.engine.dictionary_file import DictionaryFile
+from tagmemd.engine.entry_file import EntryFile
+from tagmemd.engine.layout import DICTIONARY, INDEX, LEDGER, MISSES, Layout, read_if_present, signature
+from tagmemd.engine.ledger import Ledger
+from tagmemd.engine.misses import Misses
+from tagmemd.engine.set_aside import set_aside
+from tagmemd.errors import Refusal, from_os_error
+from tagmemd.messages import say
+
+_LOCKOUT_WORTH_TELLING_SECONDS = 60
+
+
+class Reconciler:
+    def __init__(
+        self, layout: Layout, state: Path, alerts: Alerts, announce: Callable[[Change], None], *, create: bool
+    ) -> None:
+        self._layout = layout
+        self._state = state
+        self._alerts = alerts
+        self._announce = announce
+        self._may_create = create
+        self.file = EntryFile(layout.csv, state)
+        self.dictionary_file = DictionaryFile(layout.dictionary, state, alerts)
+        self.ledger = Ledger(layout.ledger)
+        self.misses = Misses(layout.misses)
+        self.adoption = Adoption(self.file, state, alerts)
+        self._index_seen = signature(layout.index)
+        self._looked = False
+        self.opened = False
+        self.created = False
+        # Why writes are refused just now. What was read before can still be read.
+        self.problem: Refusal | None = None
+
+    def look(self, *, hurry: bool = False) -> None:
+        """Take in every outside change. Raises NotSettled during a save, and Refusal if the library is unusable."""
+        try:
+            self._look(hurry)
+        except (Refusal, OSError) as error:
+            if isinstance(error, OSError) and holders.is_lockout(error) and self.opened:
+                raise NotSettled(DOUBT_SECONDS) from error
+            self.problem = error if isinstance(error, Refusal) else from_os_error(error)
+            is_gone = self.problem.code == "DATA_DIR_GONE"
+            restore = Action(label=say("library.restore"), path="/restore", body={"stamp": "main"})
+            self._alerts.post(
+                "LIBRARY_UNAVAILABLE", self.problem.text, urgent=True, action=restore if is_gone else None
+            )
+            raise self.problem from None
+        finally:
+            self._looked = True
+        self.report()
+
+    def _look(self, hurry: bool) -> None:
+        if not self.opened:
+            self._open()
+        if not self._layout.store.is_dir():
+            raise Refusal("DATA_DIR_GONE", say("library.dir_gone", path=self._layout.root))
+        if self.file.plan.exists():
+            durable.finish(self.file.plan)
+        if paths := self.reload_small_files():
+            self._announce(Change(story.files_edited(paths), paths=paths, origin="outside"))
+        seen = self.file.seen
+        rows = self.adoption.look(hurry=hurry)
+        self.problem = None
+        if seen != self.file.seen:
+            if self.file.seen is None:
+                self.dictionary_file.put_back_if_missing()
+            self._announce_rows(rows)
+
+    def _announce_rows(self, rows: list[RowChange]) -> None:
+        self._announce(Change(story.rows_edited(rows), rows, origin="outside"))
+
+    def _open(self) -> None:
+        layout, file = self._layout, self.file
+        if file.copy.exists() and not layout.store.is_dir():
+            self.adoption.load_copy()
+        else:
+            durable.finish(file.plan)
+            if not file.copy.exists() and not layout.csv.exists():
+                founding.check_may_create(layout, asked_for=self._may_create)
+                self._add_missing_files()
+                self.created = True
+            if layout.dictionary.exists():
+                self.dictionary_file.reload()
+            self.adoption.legacy_width = self.dictionary_file.current.legacy_width
+            self.adoption.open()
+            self.dictionary_file.put_back_if_missing()
+            self.reload_small_files()
+        self.opened = True
+        if self._looked:
+            self._announce_rows(compare([], file.table.entries))
+
+    def start_over(self) -> None:
+        """A whole library is about to be restored over one that is missing or unreadable."""
+        if self.problem and self.problem.code in ("LEGACY_FORMAT", "TOO_LARGE"):
+            raise self.problem
+        for path in (self.file.path, self.file.copy):
+            if data := read_if_present(path):
+                set_aside(self._state, "memory.csv", data)
+        durable.replace(self.file.path, self.file.form.render(self.file.good.entries))
+        self.dictionary_file.put_back_if_missing()
+        self._add_missing_files()
+        self.file.seen, self.file.tidy = signature(self.file.path), False
+        self.opened, self.problem = True, None
+
+    def _add_missing_files(self) -> None:
+        files = {self._layout.root / name: data for name, data in founding.starter_files().items()}
+        durable.replace_together(
+            {path: data for path, data in files.items() if not path.exists()}, self.file.plan
+        )
+
+    def reload_small_files(self) -> list[str]:
+        """The names of those that changed."""
+        changed = []
+        for name, part in ((DICTIONARY, self.dictionary_file), (LEDGER, self.ledger), (MISSES, self.misses)):
+            try:
+                if part.reload():
+                    changed.append(name)
+                    self._alerts.clear(f"UNREADABLE:{name}")
+            except Refusal as refusal:
+                self._alerts.post(f"UNREADABLE:{name}", refusal.text)
+        if (found := signature(self._layout.index)) != self._index_seen:
+            self._index_seen = found
+            changed.append(INDEX)
+        self.adoption.legacy_width = self.dictionary_file.current.legacy_width
+        return changed
+
+    def report(self) -> None:
+        """Raise the alerts that describe the library's state, and clear those that no longer do."""
+        self._alerts.clear("LIBRARY_UNAVAILABLE")
+        if self.file.damage:
+            repair = Action(label=say("library.repair"), path="/repair")
+            self._alerts.post("RAGGED", story.describe_damage(self.file.damage), urgent=True, action=repair)
+        else:
+            self._alerts.clear("RAGGED")
+        if time.time() - (self.file.waiting_since or time.time()) > _LOCKOUT_WORTH_TELLING_SECONDS:
+            self._alerts.post("CSV_LOCKED", say("library.locked_out", path=self.file.path))
+        else:
+            self._alerts.clear("CSV_LOCKED")

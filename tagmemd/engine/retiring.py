@@ -1,0 +1,100 @@
+"""Archiving, bringing back, and the one way to really remove an entry."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from tagmemd.engine import story
+from tagmemd.engine.change import RowChange, compare
+from tagmemd.engine.entry import ACTIVE, ARCHIVED, SUPERSEDED, Entry
+from tagmemd.engine.library import Library
+from tagmemd.engine.merge import sealed
+from tagmemd.engine.strength import is_faded, strength_of, verdict_on
+from tagmemd.engine.vocabulary import stored_value
+from tagmemd.engine.writing import check_revision, require_live
+from tagmemd.errors import Refusal
+from tagmemd.messages import say
+
+
+def archive(
+    library: Library,
+    items: Sequence[tuple[str, str]],
+    *,
+    force: bool = False,
+    status: str = ARCHIVED,
+    revision: str = "",
+) -> dict[str, Any]:
+    """Set the status of each (id, reason). `ok` says that the batch ran, and `allOk` that every item passed."""
+    status = stored_value("状态", status)
+    if status not in (ARCHIVED, ACTIVE):
+        raise Refusal("BAD_STATUS", say("entries.bad_status"))
+    if not items:
+        raise Refusal("NO_TARGET", say("entries.no_target"))
+    with library.writing():
+        rows: dict[str, RowChange] = {}
+        results = []
+        for target_id, reason in items:
+            result = {"id": target_id, "ok": True, "changed": False, "error": "", "code": "", "verdict": None}
+            try:
+                entry = library.table.get(target_id)
+                check_revision(library, revision, entry)
+                result |= {"id": entry.id, "from": library.table.status(entry), "to": status}
+                if entry.id not in rows and _needs_change(library, entry, status, force, result):
+                    rows[entry.id] = RowChange(entry, entry._replace(status=status))
+                    result["changed"] = True
+            except Refusal as refusal:
+                result |= refusal.reply()
+            results.append(result | {"reason": reason})
+        key = "entries.archived" if status == ARCHIVED else "entries.unarchived"
+        snapshot = _apply(library, list(rows.values()), key) if rows else ""
+    passed = sum(bool(result["ok"]) for result in results)
+    return {
+        "ok": True,
+        "allOk": passed == len(results),
+        "okCount": passed,
+        "failCount": len(results) - passed,
+        "snapshot": snapshot,
+        "results": [result | {"snapshot": snapshot} for result in results],
+    }
+
+
+def _needs_change(library: Library, entry: Entry, status: str, force: bool, result: dict[str, Any]) -> bool:
+    if status == ACTIVE:
+        if entry.status != ARCHIVED and entry.id in library.table.successors:
+            require_live(library.table, entry)
+        return entry.status in (ARCHIVED, SUPERSEDED)
+    if entry.status == ARCHIVED:
+        return False
+    strength = strength_of(entry, library.ledger)
+    reason = verdict_on(entry, strength)
+    result["verdict"] = {
+        "strength": round(strength.value, 4),
+        "last": strength.last,
+        "depth": entry.depth,
+        "reason": reason,
+    }
+    if not force and not is_faded(strength):
+        raise Refusal("NOT_CANDIDATE", say("entries.not_faded", reason=reason))
+    return True
+
+
+def delete(library: Library, ids: Sequence[str], *, revision: str = "") -> tuple[list[str], str]:
+    """For people only. Returns the ids removed, and the snapshot that still holds them."""
+    if not ids:
+        raise Refusal("NO_TARGET", say("entries.no_target"))
+    with library.writing() as table:
+        entries = list(dict.fromkeys(map(table.get, ids)))
+        for entry in entries:
+            check_revision(library, revision, entry)
+        snapshot = _apply(library, [RowChange(entry, None) for entry in entries], "entries.deleted")
+    return [entry.id for entry in entries], snapshot
+
+
+def _apply(library: Library, rows: list[RowChange], label_key: str) -> str:
+    what = story.some([row.entry.id for row in rows])
+    label = say(label_key, what=f"{what}: {story.title(rows[0].entry)}" if len(rows) == 1 else what)
+    snapshot = library.snapshot_first("")
+    before = library.table.entries
+    changed = {row.entry.id: row.after for row in rows}
+    after = [entry for entry in (changed.get(entry.id, entry) for entry in before) if entry]
+    library.commit(compare(before, sealed(after, rows)), label)
+    return snapshot

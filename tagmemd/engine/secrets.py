@@ -1,0 +1,112 @@
+"""Finds and masks credentials, and lets talk about them pass."""
+
+import hashlib
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from tagmemd.engine.entry import Entry
+
+MASK = "<已脱敏>"
+
+_START = r"(?<![A-Za-z0-9])"
+_LABEL = r"(?:密码|口令|(?i:password|passwd|pwd|passphrase))"
+_VALUE = r"[^\s\"'`,;，。；、！？（）()\[\]<>“”‘’「」\u4e00-\u9fff]"
+_ASSIGN = r"[\"'*]{0,2}[ \t]{0,8}[:：=][ \t]{0,8}[\"'`“「]?"
+
+# Group 1 is the secret itself, so that its label and the text after it stay readable.
+_PATTERNS = {
+    "private key": r"(-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----(?:\s|\\n)+"
+    r"(?:[A-Za-z-]{1,20}: [^\n]{1,80}\s+){0,4}[A-Za-z0-9+/=]{4}(?:[A-Za-z0-9+/=\s]|\\n)*"
+    r"(?:-----END [A-Z ]{1,40}-----)?)",
+    "password in a URL": r"://[^\s/:@]{0,200}:([^\s/@]{1,200})@",
+    "password": rf"{_LABEL}{_ASSIGN}({_VALUE}+)",
+    "stated password": rf"{_LABEL}(?: is |[是为] ?)[\"'`“「]?((?={_VALUE}{{0,40}}\d){_VALUE}{{6,}})",
+    "API key": rf"{_START}(sk-[\w-]{{8,}}|pha_[\w-]{{6,}}|[sr]k_(?:live|test)_\w{{16,}}|AIza[\w-]{{35}}"
+    r"|xox[abprs]-[\w-]{10,}|glpat-[\w-]{20,}|(?:hf|npm)_[A-Za-z0-9]{30,}|pypi-AgE[\w-]{20,})",
+    "GitHub token": rf"{_START}((?:gh[pousr]_|github_pat_)\w{{10,}})",
+    "cloud key": rf"{_START}((?:AKIA|ASIA)[A-Z0-9]{{16}}|LTAI[A-Za-z0-9]{{12,}}|AKID[A-Za-z0-9]{{13,}})",
+    "bearer token": rf"{_START}Bearer\s{{1,8}}([\w.~+/=-]{{8,}})",
+    "JSON web token": r"(?<![\w-])(eyJ[\w-]{10,}\.eyJ[\w-]{10,}\.[\w-]{10,})",
+    "named key": r"(?:密钥|令牌|(?i:secret|token|(?:api|access|secret|account)[_ -]?key))"
+    rf"{_ASSIGN}((?=[\w+/=-]{{0,60}}\d)[\w+/=-]{{20,}})",
+}
+_COMPILED = {kind: re.compile(pattern, re.ASCII) for kind, pattern in _PATTERNS.items()}
+
+# Nearly all text holds none of these, and plain substring tests are many times faster than the patterns.
+_HINTS = (
+    "密码", "口令", "密钥", "令牌", "pass", "pwd", "key", "token", "secret", "bearer", "@", "sk-", "_",
+    "aiza", "xox", "glpat", "pypi-", "akia", "asia", "ltai", "akid", "eyj",
+)  # fmt: skip
+
+_STAND_IN = re.compile(
+    r"""\$[{(]?[A-Za-z_:]*\}? | \$?\{.* | %\w+% | %s | [=*.…_x•-]+ | (?:sk-|gh._|github_pat_)[x*.]+
+      | [/~].*/.* | [a-z]:\\.* | (?:os|process|env|self|settings|config|request|secrets)\..* | your[_-].*""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_PROSE = re.compile(
+    r"""(?: a|an|the|is|in|at|it|no|not|never|always|do|don|use|see|ask|must|should|same|only|set|read|from|kept
+      | keep|store|stored|rotate|rotated|reset|required|optional|none|null|true|false|str|string|empty|blank|min
+      | minimum|pass|password|getpass|input|token|tokens|authentication|authorization|credentials|prints?|\d{1,2}
+    )[.:]?""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_WORDS = re.compile(r"sk-[a-z]+(?:-[a-z]+)+")
+
+_false_alarms: set[str] = set()
+
+
+class Secret(NamedTuple):
+    kind: str
+    start: int
+    end: int
+    # Names the value without giving it away, so that a person can mark a false alarm.
+    digest: str
+
+
+def accept_false_alarms(digests: Iterable[str]) -> None:
+    wanted = set(digests)
+    _false_alarms.intersection_update(wanted)
+    _false_alarms.update(wanted)
+
+
+def find(text: str) -> list[Secret]:
+    """The secrets in `text`, in order and without overlap."""
+    if not any(map(text.lower().__contains__, _HINTS)):
+        return []
+    found = []
+    for kind, pattern in _COMPILED.items():
+        for match in pattern.finditer(text):
+            value = match[1]
+            if MASK in value or any(talk.fullmatch(value) for talk in (_STAND_IN, _PROSE, _WORDS)):
+                continue
+            digest = hashlib.sha256(value.encode(errors="replace")).hexdigest()[:16]
+            if digest not in _false_alarms:
+                found.append(Secret(kind, *match.span(1), digest))
+    distinct: list[Secret] = []
+    for secret in sorted(found, key=lambda secret: (secret.start, -secret.end)):
+        if not distinct or secret.start >= distinct[-1].end:
+            distinct.append(secret)
+        elif secret.end > distinct[-1].end:
+            distinct[-1] = distinct[-1]._replace(end=secret.end)
+    return distinct
+
+
+def mask(text: str) -> str:
+    pieces, position = [], 0
+    for secret in find(text):
+        pieces += [text[position : secret.start], MASK]
+        position = secret.end
+    return "".join([*pieces, text[position:]])
+
+
+def find_in_entry(entry: Entry) -> dict[str, list[Secret]]:
+    """The secrets of each column that has any."""
+    if not find("\n".join([*entry[:-1], *(value for _, value in entry.extra)])):
+        return {}
+    return {column: found for column, cell in entry.cells().items() if (found := find(cell))}
+
+
+def mask_entry(entry: Entry) -> Entry:
+    columns = find_in_entry(entry)
+    return entry.with_cells({column: mask(entry.cell(column)) for column in columns}) if columns else entry

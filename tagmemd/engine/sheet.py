@@ -1,0 +1,230 @@
+"""Reads a memory.csv into entries, and writes entries back."""
+
+import io
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from itertools import repeat
+from typing import Literal, NamedTuple
+
+from tagmemd.engine import cells, dates
+from tagmemd.engine.entry import COLUMNS, DISTILLED, FIXED, VERBATIM, Entry, cell_reader
+from tagmemd.engine.header import Header, find_header, standard_order
+from tagmemd.engine.records import Record, read_records
+from tagmemd.engine.vocabulary import stored_value
+from tagmemd.errors import Refusal
+from tagmemd.messages import say
+from tagmemd.text import decode
+
+MAX_BYTES = 512 * 2**20
+MAX_ROWS = 1_000_000
+# Rows written before the four strength columns existed have this many cells.
+LEGACY_WIDTH = 17
+
+_FREE_TEXT = {"内容", "环境", "原因", "备注", "关键词"}
+_NUMBER = re.compile(r"\s*-?[\d.,]+\s*")
+_BATCH = 2000
+
+
+class Damage(NamedTuple):
+    """A record that cannot be trusted. `row` counts data records from 1."""
+
+    row: int
+    line: int
+    id: str
+    got: int
+    want: int
+    problem: Literal["ragged", "quote", "repeated"]
+    raw: str
+    # The record read as well as it can be.
+    guess: Entry
+
+
+@dataclass
+class Form:
+    """How a file lays its entries out, so that a rewrite leaves unchanged rows as they were."""
+
+    header: tuple[str, ...] = COLUMNS
+    newline: str = "\n"
+    short_rows: dict[str, int] = field(default_factory=dict)
+
+    def render(self, entries: Iterable[Entry]) -> bytes:
+        return (cells.record(self.header) + self.newline).encode() + self.render_rows(entries)
+
+    def render_rows(self, entries: Iterable[Entry]) -> bytes:
+        readers = [cell_reader(column) for column in self.header]
+        is_prefix = self.header == COLUMNS[: len(self.header)]
+        rendered = bytearray()
+        for entry in entries:
+            row = entry[:-1][: len(readers)] if is_prefix else [read(entry) for read in readers]
+            width = self.short_rows.get(entry.id)
+            if width and not any(row[width:]):
+                row = row[:width]
+            rendered += (cells.record(row) + self.newline).encode()
+        return bytes(rendered)
+
+    def holding(self, entries: Iterable[Entry], also: Iterable[str] = ()) -> "Form":
+        """This form, widened if a column of `also` or a non-blank cell has no place in it."""
+        absent = [(column, cell_reader(column)) for column in COLUMNS if column not in self.header]
+        needed = dict.fromkeys([*self.header, *also])
+        for entry in entries:
+            needed.update(dict.fromkeys(column for column, read in absent if read(entry)))
+            needed.update(dict.fromkeys(column for column, _ in entry.extra))
+        return self if len(needed) == len(self.header) else Form(standard_order(needed), self.newline)
+
+
+@dataclass
+class Sheet:
+    form: Form
+    # Sound rows in file order. A row typed without an id has a blank one.
+    entries: list[Entry] = field(default_factory=list)
+    damage: list[Damage] = field(default_factory=list)
+    # Whether the file is in the standard form, so that rows can be appended to it as it is.
+    tidy: bool = True
+
+    @property
+    def header(self) -> tuple[str, ...]:
+        return self.form.header
+
+    @property
+    def count(self) -> int:
+        return len(self.entries) + len(self.damage)
+
+
+def check_size(size: int, name: object) -> None:
+    if size > MAX_BYTES:
+        raise Refusal("TOO_LARGE", say("library.too_large", name=name, limit=MAX_BYTES // 2**20))
+
+
+def read_sheet(data: bytes, name: object = "memory.csv", legacy_width: int = LEGACY_WIDTH) -> Sheet:
+    check_size(len(data), name)
+    lines = io.StringIO(decode(data, name), newline="")
+    header = find_header(lines, name)
+    reader = _Reader(header, legacy_width)
+    for record in read_records(lines, header.delimiter, reader.widths):
+        reader.take(record)
+        if reader.row > MAX_ROWS:
+            raise Refusal("TOO_LARGE", say("library.too_many_rows", name=name, limit=MAX_ROWS))
+    sheet = reader.finish()
+    # One comparison covers the encoding, a BOM, a title, the separator and the column order.
+    sheet.tidy &= data.startswith((cells.record(sheet.header) + header.newline).encode())
+    return sheet
+
+
+class _Reader:
+    """Cleans cells a column at a time, once for each distinct tag, which also shares their strings."""
+
+    def __init__(self, header: Header, legacy_width: int) -> None:
+        self._header = header
+        self._width = len(header.names)
+        self._at = {name or f"#{at + 1}": at for at, name in enumerate(header.names)}
+        self._id_at = self._at.get("id")
+        self._sheet = Sheet(Form(standard_order(header.names), header.newline))
+        # Only columns added at the end can be missing from an old row.
+        in_order = tuple(header.names) == self._sheet.header
+        self.widths = range(min(legacy_width, self._width) if in_order else self._width, self._width + 1)
+        self.row = 0
+        self._line = header.line + 1
+        self._batch: list[list[str]] = []
+        self._ids: set[str] = set()
+        self._tags: dict[str, dict[str, str]] = {column: {} for column in self._at}
+
+    def take(self, record: Record) -> None:
+        row = record.cells
+        if row is not None and (row == self._header.names or not any(map(str.strip, row))):
+            self._sheet.tidy = False
+        else:
+            self.row += 1
+            self._take_row(record)
+        self._line += len(record.lines)
+
+    def _take_row(self, record: Record) -> None:
+        if record.cells is None:
+            return self._damaged(record, "quote")
+        row = record.cells if len(record.cells) == self._width else self._fitted(record.cells)
+        if row is None:
+            return self._damaged(record, "ragged")
+        if self._id_at is not None and (entry_id := row[self._id_at].strip()):
+            if entry_id in self._ids:
+                return self._damaged(record, "repeated")
+            self._ids.add(entry_id)
+            if len(record.cells) < self._width:
+                self._sheet.form.short_rows[entry_id] = len(record.cells)
+        self._batch.append(row)
+        if len(self._batch) == _BATCH:
+            self._flush()
+        return None
+
+    def finish(self) -> Sheet:
+        self._flush()
+        sheet = self._sheet
+        typed = (text for column in ("时间", "最后强化") for text in self._tags.get(column, {}).values())
+        if spellings := {text for text in typed if text and not dates.ISO.fullmatch(text)}:
+            respelled = cells.with_iso_dates(sheet.entries, spellings)
+            sheet.tidy &= respelled == sheet.entries
+            sheet.entries = respelled
+        if "" in self._header.names:
+            sheet.form = sheet.form.holding(sheet.entries)
+        return sheet
+
+    def _fitted(self, row: list[str]) -> list[str] | None:
+        if len(row) > self._width and any(map(str.strip, row[self._width :])):
+            return None
+        if len(row) < self.widths.start:
+            return None
+        self._sheet.tidy &= len(row) < self._width
+        row = self._padded(row)
+        source, kind, strength = (row[self._at[c]] if c in self._at else "" for c in ("依据", "类型", "强度"))
+        # A cell lost or gained in the middle leaves a width that an old row could have, but moves these three.
+        shifted = source in (VERBATIM, DISTILLED, FIXED) or _NUMBER.fullmatch(kind)
+        return None if shifted or (strength and not _NUMBER.fullmatch(strength)) else row
+
+    def _padded(self, row: list[str]) -> list[str]:
+        return (row + [""] * self._width)[: self._width]
+
+    def _damaged(self, record: Record, problem: Literal["ragged", "quote", "repeated"]) -> None:
+        raw = "".join(record.lines)
+        row = record.cells or [cell.strip('"') for cell in raw.split(self._header.delimiter)]
+        [guess] = self._entries([self._padded(row)])
+        self._sheet.damage.append(
+            Damage(self.row, self._line, guess.id[:60], len(row), self._width, problem, raw, guess)
+        )
+
+    def _flush(self) -> None:
+        if self._batch:
+            self._sheet.entries += self._entries(self._batch)
+            self._batch = []
+
+    def _entries(self, rows: list[list[str]]) -> list[Entry]:
+        columns = {
+            name: self._cleaned(name, column)
+            for name, column in zip(self._at, zip(*rows, strict=True), strict=True)
+        }
+        blank = [""] * len(rows)
+        standard = [columns.pop(name, blank) for name in COLUMNS]
+        own = sorted(columns)
+        extras = [
+            tuple((name, cell) for name, cell in zip(own, row, strict=True) if cell)
+            for row in zip(*map(columns.__getitem__, own), strict=True)
+        ]
+        return list(map(Entry._make, zip(*standard, extras or repeat((), len(rows)), strict=True)))
+
+    def _cleaned(self, name: str, column: Sequence[str]) -> Sequence[str]:
+        if name == "id":
+            return [cells.unguard(cell).strip() for cell in column]
+        if name in _FREE_TEXT or name not in COLUMNS:
+            joined = "\0" + "\0".join(column)
+            if "\0'" in joined:
+                column = [cells.unguard(cell) for cell in column]
+            # An editor that turns line ends into CRLF does so inside cells too.
+            if self._header.newline == "\r\n" and "\r\n" in joined:
+                column = [cell.replace("\r\n", "\n") for cell in column]
+            shared: dict[str, str] = {}
+            return list(map(shared.setdefault, column, column))
+        known = self._tags[name]
+        for cell in set(column).difference(known):
+            text = cells.unguard(cell)
+            # A project may really be called "global".
+            known[cell] = text.strip() if name == "项目" else stored_value(name, text)
+            self._sheet.tidy &= known[cell] == text
+        return list(map(known.__getitem__, column))

@@ -1,0 +1,42 @@
+"""Words for what happened to the library: lines for the history, and the account of damage."""
+
+from collections.abc import Sequence
+
+from tagmemd.engine.change import RowChange
+from tagmemd.engine.entry import Entry
+from tagmemd.engine.secrets import mask
+from tagmemd.engine.sheet import Damage
+from tagmemd.messages import say
+from tagmemd.text import first_line
+
+
+def title(entry: Entry, limit: int = 60) -> str:
+    return first_line(mask(entry.content), limit)
+
+
+def some(ids: Sequence[str]) -> str:
+    return mask(", ".join(ids[:5])) + (" …" if len(ids) > 5 else "")
+
+
+def rows_edited(rows: Sequence[RowChange]) -> str:
+    added = sum(row.before is None for row in rows)
+    removed = sum(row.after is None for row in rows)
+    if not rows:
+        return files_edited(["memory.csv"])
+    if len(rows) == 1:
+        key = "library.hand_added" if added else "library.hand_removed" if removed else "library.hand_changed"
+        return say(key, id=some([rows[0].entry.id]), title=title(rows[0].entry))
+    return say("library.hand_edited", added=added, changed=len(rows) - added - removed, removed=removed)
+
+
+def files_edited(paths: Sequence[str]) -> str:
+    return say("library.files_edited", names=", ".join(path.rpartition("/")[2] for path in paths))
+
+
+def describe_damage(damage: Sequence[Damage]) -> str:
+    # A broken row's first cell can be any text, and this message reaches models.
+    rows = (
+        say(f"library.damage_{record.problem}", **record._replace(id=mask(record.id)[:24])._asdict())
+        for record in damage[:3]
+    )
+    return say("library.damaged", count=len(damage), rows="; ".join(rows))

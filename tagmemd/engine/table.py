@@ -1,0 +1,97 @@
+"""The entries in memory, with the look-ups that every operation needs."""
+
+import hashlib
+from collections.abc import Callable, Hashable, Iterable
+from operator import attrgetter
+from typing import Any, TypeVar
+
+from tagmemd.engine.entry import ARCHIVED, SUPERSEDED, Entry
+from tagmemd.engine.links import superseded_ids
+from tagmemd.errors import Refusal
+from tagmemd.messages import say
+
+Derived = TypeVar("Derived")
+RETIRED = (SUPERSEDED, ARCHIVED)
+
+
+class Table:
+    """Only ever appended to; any other change makes a new table. So readers need no lock.
+
+    They may loop over `entries`, but only look things up in the dictionaries.
+    """
+
+    def __init__(self, entries: Iterable[Entry] = (), withheld: Iterable[Entry] = ()) -> None:
+        """`withheld` rows are damaged: nobody sees them, but what they superseded stays retired."""
+        self.entries = list(entries)
+        self.by_id = dict(zip(map(attrgetter("id"), self.entries), self.entries, strict=True))
+        self.successors: dict[str, list[str]] = {}
+        self._by_text: dict[int, tuple[Entry, ...]] | None = None
+        self._derived: dict[Hashable, tuple[int, Any]] = {}
+        for entry in filter(attrgetter("note"), [*self.entries, *withheld]):
+            self._link(entry)
+
+    def append(self, entry: Entry) -> None:
+        self.by_id[entry.id] = entry
+        self._link(entry)
+        if self._by_text is not None:
+            _file_by_text(self._by_text, entry)
+        self.entries.append(entry)
+
+    def _link(self, entry: Entry) -> None:
+        if entry.status != ARCHIVED:
+            for target in superseded_ids(entry):
+                self.successors.setdefault(target, []).append(entry.id)
+
+    def get(self, entry_id: str) -> Entry:
+        entry_id = entry_id.strip().strip("[]")
+        if not entry_id:
+            raise Refusal("NO_TARGET", say("entries.no_target"))
+        if entry := self.by_id.get(entry_id) or self.by_id.get(entry_id.capitalize()):
+            return entry
+        raise Refusal("NOT_FOUND", say("entries.not_found", id=entry_id[:60]))
+
+    def is_live(self, entry: Entry) -> bool:
+        return entry.status not in RETIRED and entry.id not in self.successors
+
+    def status(self, entry: Entry) -> str:
+        """The status that every view shows: a superseded row's cell usually still says 生效."""
+        return SUPERSEDED if entry.id in self.successors and entry.status != ARCHIVED else entry.status
+
+    def shown(self, entry: Entry) -> Entry:
+        status = self.status(entry)
+        return entry if status == entry.status else entry._replace(status=status)
+
+    def revision(self, entry: Entry) -> str:
+        return hashlib.sha256(repr(self.shown(entry)).encode()).hexdigest()[:12]
+
+    def live(self) -> list[Entry]:
+        retired = self.successors
+        return self.derived(
+            "live", lambda: [e for e in self.entries if e.status not in RETIRED and e.id not in retired]
+        )
+
+    def derived(self, key: Hashable, compute: Callable[[], Derived]) -> Derived:
+        """`compute()`, kept until the next append. Callers must not change the result."""
+        size = len(self.entries)
+        if (kept := self._derived.get(key)) is None or kept[0] != size:
+            kept = self._derived[key] = size, compute()
+        result: Derived = kept[1]
+        return result
+
+    def live_twins(self, entry: Entry) -> list[Entry]:
+        """The live rows that say the same as `entry`. Call it under the write lock."""
+        if self._by_text is None:
+            self._by_text = {}
+            for known in self.entries:
+                _file_by_text(self._by_text, known)
+        same_text = self._by_text.get(_text_key(entry), ())
+        return [twin for twin in same_text if twin.identity == entry.identity and self.is_live(twin)]
+
+
+def _text_key(entry: Entry) -> int:
+    return hash("".join(entry.content.split()))
+
+
+def _file_by_text(index: dict[int, tuple[Entry, ...]], entry: Entry) -> None:
+    key = _text_key(entry)
+    index[key] = (*index.get(key, ()), entry)
