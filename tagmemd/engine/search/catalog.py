@@ -2,15 +2,36 @@
 
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
-from tagmemd.engine.search.document import Document
-from tagmemd.engine.search.tokeniser import overlap, tokens
+from tagmemd.engine.search import relevance
+from tagmemd.engine.search.document import Reader, passage
+from tagmemd.engine.search.duplicates import near_duplicates
+from tagmemd.engine.search.indexer import Indexer
+from tagmemd.engine.search.query import Query, Wording
+from tagmemd.engine.search.search import Neighbours, Search
+from tagmemd.engine.search.view import View
+
+Accept = Callable[[str], bool]
+Prefer = Callable[[str], float]
+
+# No question is longer. What follows is a pasted text, and its opening says what it is about.
+_LONGEST_QUERY = 10_000
+# Of the best score. Below it, a document is a worse use of the agent's context than nothing.
+_TRAILING = 0.4
 
 
 class Match(NamedTuple):
     key: str
     score: float
+
+
+class Closeness(Protocol):
+    """How close in meaning each document is to one text."""
+
+    def nearest(self, *, sure: bool) -> Iterable[str]: ...
+
+    def fuse(self, scores: dict[str, float]) -> dict[str, float]: ...
 
 
 class Catalog:
@@ -19,15 +40,18 @@ class Catalog:
         folder: Path,
         *,
         keys: Callable[[], Iterable[str]],
-        read: Callable[[str], Document | None],
+        read: Reader,
         version: str = "",
+        neighbours: Neighbours | None = None,
+        meaning: Callable[[str], Closeness | None] = lambda text: None,
     ) -> None:
-        self._keys, self._read = keys, read
-        self._terms: dict[str, frozenset[str]] = {}
+        self._read = read
+        self._neighbours = neighbours
+        self._meaning = meaning
+        self._indexer = Indexer(folder, keys, read, version)
 
     def touch(self, keys: Iterable[str], version: str = "") -> None:
-        for key in keys:
-            self._terms.pop(key, None)
+        self._indexer.touch(keys, version)
 
     def rank(
         self,
@@ -35,39 +59,93 @@ class Catalog:
         limit: int,
         *,
         offset: int = 0,
-        accept: Callable[[str], bool] | None = None,
+        accept: Accept | None = None,
         retired: bool = False,
-        prefer: Callable[[str], float] | None = None,
+        prefer: Prefer | None = None,
+        first: Iterable[str] = (),
     ) -> tuple[int, list[Match]]:
-        """How many documents match, and one page of them. `prefer` gives a factor near 1 for near-ties."""
-        wanted, matches = tokens(query), []
-        for key in list(self._keys()):
-            document = self._read(key)
-            if document and (retired or not document.retired) and (not accept or accept(key)):
-                if key not in self._terms:
-                    self._terms[key] = tokens(" ".join(document[:3]))
-                if shared := len(wanted & self._terms[key]):
-                    matches.append(Match(key, shared / len(wanted) * (prefer(key) if prefer else 1)))
-        matches.sort(key=lambda match: -match.score)
-        return len(matches), matches[offset : offset + limit]
+        """How many documents match, and one page of them.
+
+        `prefer` gives a factor near 1, to settle near-ties. The keys in `first` lead, whatever their text.
+        """
+        query = query[:_LONGEST_QUERY]
+        wording = Wording(query)
+        if not wording.leads and not wording.strays:
+            wording = Wording(query, ignored=frozenset())
+        view = self._indexer.view()
+        asked = Query(wording, view, complete=True)
+        search = Search(asked, view, self._read, depth=offset + limit, accept=accept, retired=retired)
+        named = [key for key in first if search.admit(key, unmatched=True)]
+        closeness = self._meaning(query) if wording.leads and not named else None
+        scores = self._score(search, closeness, prefer, sure=False)
+        scores.update(dict.fromkeys(named, 2 * max(scores.values(), default=0) + 1))
+        best = _ordered(scores)
+        rest = [key for key in search.rest[: offset + limit] if key not in scores]
+        least = best[-1].score if best else 0.0
+        return search.total, (best + [Match(key, least) for key in rest])[offset : offset + limit]
 
     def relevant(
-        self,
-        message: str,
-        limit: int,
-        *,
-        accept: Callable[[str], bool] | None = None,
-        prefer: Callable[[str], float] | None = None,
+        self, message: str, limit: int, *, accept: Accept | None = None, prefer: Prefer | None = None
     ) -> list[Match]:
-        return [m for m in self.rank(message, limit, accept=accept, prefer=prefer)[1] if m.score > 0.3]
+        """The documents worth sending unasked with a user's message. Usually there are none."""
+        found: dict[str, float] = {}
+        wordings = relevance.wordings(message)
+        view = self._indexer.view()
+        for wording in wordings:
+            closeness = self._meaning(message) if len(wordings) == 1 else None
+            for key, score in self._relevant(wording, view, closeness, accept, prefer)[:limit]:
+                found[key] = max(score, found.get(key, 0))
+        return _ordered(found)[:limit]
 
     def similar(self, body: str) -> list[Match]:
-        documents = ((match.key, self._read(match.key)) for match in self.rank(body, 5)[1])
-        scored = (Match(key, overlap(tokens(body), tokens(found.body))) for key, found in documents if found)
-        return [match for match in scored if match.score >= 0.8]
+        """Documents that are not retired and whose body has nearly the same terms."""
+        return _ordered(near_duplicates(body, self._indexer.quick_view(), self._read))
+
+    def settle(self) -> None:
+        """Wait until the index holds every change. No search needs this."""
+        self._indexer.settle()
 
     def rebuild(self) -> None:
-        self._terms.clear()
+        """Remove the index's files, and build it again in the background."""
+        self._indexer.rebuild()
+        passage.cache_clear()
 
     def close(self) -> None:
-        self._terms.clear()
+        self._indexer.close()
+
+    def _relevant(
+        self,
+        wording: Wording,
+        view: View,
+        closeness: Closeness | None,
+        accept: Accept | None,
+        prefer: Prefer | None,
+    ) -> list[Match]:
+        query = Query(wording, view)
+        search = Search(query, view, self._read, depth=0, accept=accept, retired=False)
+        judge = relevance.Judge(wording, query, view)
+        ranked = _ordered(self._score(search, closeness, prefer, sure=True))
+        ranked = [match for match in ranked if match.score >= _TRAILING * ranked[0].score]
+        evidence = {key: judge.evidence(search.passages[key]) for key, _ in ranked}
+        evidence.update(dict.fromkeys(closeness.nearest(sure=True) if closeness else (), 1.0))
+        if all(evidence[key] < 1 for key, _ in ranked):
+            return []
+        top = ranked[0].score or 1
+        return [Match(key, score / top) for key, score in ranked if evidence[key] >= relevance.FOLLOWING]
+
+    def _score(
+        self, search: Search, closeness: Closeness | None, prefer: Prefer | None, *, sure: bool
+    ) -> dict[str, float]:
+        for key in closeness.nearest(sure=sure) if closeness else ():
+            search.admit(key, unmatched=True)
+        scores = search.scores(self._neighbours)
+        if closeness:
+            scores = closeness.fuse(scores)
+        return {key: score * prefer(key) for key, score in scores.items()} if prefer else scores
+
+
+def _ordered(scores: dict[str, float]) -> list[Match]:
+    # Of two equal scores, the later id is the newer entry.
+    return [
+        Match(key, score) for score, key in sorted(zip(scores.values(), scores, strict=True), reverse=True)
+    ]

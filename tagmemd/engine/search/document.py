@@ -1,6 +1,12 @@
 """What is searched."""
 
+import hashlib
+from collections.abc import Callable
+from functools import lru_cache
 from typing import NamedTuple
+
+from tagmemd.engine import secrets
+from tagmemd.engine.search.tokeniser import normal_form, terms
 
 
 class Document(NamedTuple):
@@ -11,3 +17,35 @@ class Document(NamedTuple):
     aside: str = ""
     # Found only by a search that asks for retired documents too.
     retired: bool = False
+
+    def digest(self) -> int:
+        text = "\0".join((self.body, self.title, self.aside, "1" * self.retired))
+        return int.from_bytes(hashlib.blake2b(text.encode(errors="replace"), digest_size=8).digest())
+
+
+Reader = Callable[[str], Document | None]
+
+
+class Passage(NamedTuple):
+    """A document's title, body and aside in normal form, one after the other, without its secrets."""
+
+    form: str
+    body_start: int
+    body_end: int
+    # In bytes, by which a Chinese and an English text that say as much are about as long.
+    size: int
+
+    def terms(self) -> list[str]:
+        """The title's terms come twice, so that the index too counts them more."""
+        return terms(self.form[: self.body_start] + self.form)
+
+
+def without_secrets(text: str) -> str:
+    return text and secrets.mask(text).replace(secrets.MASK, " ")
+
+
+@lru_cache(2048)
+def passage(document: Document) -> Passage:
+    title, body, aside = (normal_form(without_secrets(text)) if text else "" for text in document[:3])
+    form = title + body + aside
+    return Passage(form, len(title), len(title) + len(body), len(form.encode()))

@@ -1,15 +1,25 @@
 """Search over a library's entries."""
 
-from collections.abc import Callable, Collection
+import re
+from collections.abc import Callable, Collection, Iterator
+from functools import lru_cache, partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from tagmemd.engine.change import Change
-from tagmemd.engine.entry import Entry
+from tagmemd.engine.entry import BURIED, PINNED, UNIVERSAL, Entry
+from tagmemd.engine.links import superseded_ids
 from tagmemd.engine.search.catalog import Catalog, Match
 from tagmemd.engine.search.document import Document
+from tagmemd.engine.search.tokeniser import narrow
 
 if TYPE_CHECKING:
     from tagmemd.engine.library import Library
+
+_ID = re.compile(r"(M-\d{8}-)(\d{1,9})(-[a-z0-9]+)?", re.ASCII | re.IGNORECASE)
+_MOST_IDS = 50
+_DISTANCE = {PINNED: 1.02, BURIED: 0.95}
+_OWN_PROJECT, _ANY_PROJECT = 1.1, 1.05
+_RETIRED = 0.9
 
 
 class Hit(NamedTuple):
@@ -18,14 +28,23 @@ class Hit(NamedTuple):
 
 
 class Ranking(NamedTuple):
+    # The entries that matched and passed the filter.
     total: int
     hits: list[Hit]
 
 
 class Finder:
+    """`projects` are the casefolded names of the caller's project, whose entries win near-ties."""
+
     def __init__(self, library: "Library") -> None:
         self._library = library
-        self._catalog = Catalog(library.state / "index", keys=lambda: library.table.by_id, read=self._read)
+        self._catalog = Catalog(
+            library.state / "index",
+            keys=self._ids,
+            read=self._read,
+            version=library.fingerprint(),
+            neighbours=_neighbours,
+        )
         library.changed.connect(self._follow)
 
     def rank(
@@ -39,17 +58,31 @@ class Finder:
         projects: Collection[str] = (),
     ) -> Ranking:
         by_id = self._library.table.by_id
-        passes = (lambda key: accept(by_id[key])) if accept else None
-        total, matches = self._catalog.rank(query, limit, offset=offset, accept=passes, retired=retired)
+        total, matches = self._catalog.rank(
+            query,
+            limit,
+            offset=offset,
+            accept=(lambda key: key in by_id and accept(by_id[key])) if accept else None,
+            retired=retired,
+            prefer=partial(self._preference, projects),
+            first=[key for key in _named_ids(query) if key in by_id],
+        )
         return Ranking(total, self._hits(matches))
 
     def similar(self, content: str) -> list[Hit]:
+        """Live entries that say nearly the same, the closest first."""
         return self._hits(self._catalog.similar(content))
 
     def relevant(self, message: str, limit: int, *, projects: Collection[str] = ()) -> list[Hit]:
-        return self._hits(self._catalog.relevant(message, limit))
+        """Live entries worth sending unasked with a user's message."""
+        return self._hits(self._catalog.relevant(message, limit, prefer=partial(self._preference, projects)))
+
+    def settle(self) -> None:
+        """Wait until the index holds every change. No search needs this."""
+        self._catalog.settle()
 
     def rebuild(self) -> None:
+        """Remove all that was saved about the entries, and build it again in the background."""
         self._catalog.rebuild()
 
     def close(self) -> None:
@@ -57,13 +90,54 @@ class Finder:
         self._catalog.close()
 
     def _follow(self, change: Change) -> None:
-        self._catalog.touch(row.entry.id for row in change.rows)
+        entries = [entry for row in change.rows for entry in row if entry]
+        keys = [entry.id for entry in entries]
+        # A row is retired, or live again, through the note of another.
+        keys += [key for entry in entries if entry.note for key in superseded_ids(entry)]
+        self._catalog.touch(keys, self._library.fingerprint())
+
+    def _ids(self) -> list[str]:
+        return [entry.id for entry in self._library.table.entries]
 
     def _read(self, key: str) -> Document | None:
         table = self._library.table
         entry = table.by_id.get(key)
-        return entry and Document(entry.content, entry.keywords, entry.id, not table.is_live(entry))
+        if entry is None:
+            return None
+        aside = [entry.context, entry.reason, entry.note, entry.tool, entry.version]
+        aside += [value for _, value in entry.extra]
+        if entry.project != UNIVERSAL:
+            aside.append(entry.project)
+        return Document(
+            entry.content, entry.keywords, "\n".join(filter(None, aside)), not table.is_live(entry)
+        )
+
+    def _preference(self, projects: Collection[str], key: str) -> float:
+        table = self._library.table
+        entry = table.by_id.get(key) or Entry()
+        factor = _DISTANCE.get(entry.distance, 1.0) * (1.0 if table.is_live(entry) else _RETIRED)
+        if entry.project.casefold() in projects:
+            return factor * _OWN_PROJECT
+        return factor * _ANY_PROJECT if projects and entry.project == UNIVERSAL else factor
 
     def _hits(self, matches: list[Match]) -> list[Hit]:
         by_id = self._library.table.by_id
         return [Hit(by_id[key], score) for key, score in matches if key in by_id]
+
+
+def _named_ids(query: str) -> Iterator[str]:
+    query = narrow(query)
+    # An id typed into the file by hand can have any shape, but is only recognised alone.
+    yield query.strip().strip("[]")
+    for day, number, suffix in _ID.findall(query)[:_MOST_IDS]:
+        yield day.upper() + number + suffix.lower()
+
+
+@lru_cache(2048)
+def _neighbours(key: str) -> tuple[str, ...]:
+    """The ids that the same machine gave out just before and after, on the same day."""
+    match = _ID.fullmatch(key)
+    if not match:
+        return ()
+    day, number, suffix = match.groups("")
+    return tuple(f"{day}{int(number) + step:03}{suffix}" for step in (-1, 1, -2, 2))

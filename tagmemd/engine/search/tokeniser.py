@@ -1,18 +1,132 @@
-"""Text to terms: stemmed words, and each Chinese character alone and with its neighbour."""
+"""Text to terms: stemmed words, and each Chinese character alone and with its neighbour.
+
+Text is first brought to a normal form, a string of stems and runs of Chinese with a space on either side of
+each. Terms are cut from that form, and a term can be counted in it with `str.count`.
+"""
 
 import re
 import unicodedata
 from collections.abc import Set
+from functools import lru_cache
+from itertools import pairwise
+from operator import add
+from typing import NamedTuple
 
 import Stemmer
 
-_CJK = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
+from tagmemd.engine.search.vocabulary import IRREGULAR
+
+# Kana and Hangul too: none of them marks its words reliably with spaces.
+_CJK = "\u3041-\u30fa\u30fc\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003ffff"
+_FIRST_CJK = _CJK[0]
+_PIECE = re.compile(f"[{_CJK}]+|[!#-'*+\\--:<-Z\\\\^-z~\u00a1-\u2012\u2019]{{1,200}}")
+_RUN = re.compile(f"[{_CJK}]+")
+_ACCENT = re.compile("[\u0300-\u036f]")
+_CLITIC = re.compile(r"(?<=\w)(?:n['’]t|['’](?:s|d|m|ll|re|ve))\b", re.IGNORECASE)
+_COMPOUND = re.compile(r"[^\W_]+(?:[-_./\\:@]+[^\W_]+)*")
+_PART = re.compile(r"[^\W_]+")
+_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z]{2})(?=[A-Z][a-z]{2})")
+_NUMBERED = re.compile(r"([^\W\d]{2,}|[vV])(\d+)|(\d+)([^\W\d]{2,})")
+# Punctuation that is part of a name: C++, C#, --force, .env
+_MARKED = re.compile(r"(?<![^\W_])[a-z](?:\+\+|#)|(?<![\w.-])(?:--?|\.)[a-z][^\W_]*")
+
+
+class Word(NamedTuple):
+    """A stretch without spaces, such as `deployed`, `getUserName`, `src/app.py` or `--force`."""
+
+    parts: tuple[str, ...]
+    # Neighbouring parts glued together, so that `user_name`, `userName` and `username` meet.
+    joints: tuple[str, ...]
+    # Terms that only the same name gives: all parts glued together, and a name with its punctuation.
+    wholes: tuple[str, ...]
+
+
+def is_cjk(piece: str) -> bool:
+    return piece >= _FIRST_CJK
+
+
+def pieces(text: str) -> list[str]:
+    """Runs of Chinese and stretches of other text, in order."""
+    return _PIECE.findall(narrow(text))
+
+
+def narrow(text: str) -> str:
+    """Full-width and other compatibility letters as their plain forms."""
+    if text.isascii():
+        return text
+    # Nearly all Chinese text is already normal but for its punctuation, and normalising is slow.
+    for wide in "，：；（）！？":
+        text = text.replace(wide, " ")
+    return unicodedata.normalize("NFKC", text)
+
+
+def stem(word: str) -> str:
+    word = word.casefold()
+    # A stemmer must not be shared between threads, and one without a cache costs nothing to make.
+    return str(Stemmer.Stemmer("english", 0).stemWord(IRREGULAR.get(word, word)))
+
+
+def _split(part: str) -> list[str]:
+    numbered = _NUMBERED.fullmatch(part)
+    if numbered:
+        return [half for group in numbered.groups() if group for half in _HUMP.split(group)]
+    return _HUMP.split(part) if part.isalpha() else [part]
+
+
+def _glue(parts: tuple[str, ...] | list[str]) -> str:
+    # 3.11 is not 311.
+    return stem(re.sub(r"(?<!\d)\.|\.(?!\d)", "", ".".join(parts)))
+
+
+def word(piece: str) -> Word:
+    if piece.isascii() and piece.isalpha() and piece[1:].islower():
+        return Word((stem(piece),), (), ())
+    piece = _CLITIC.sub("", _ACCENT.sub("", unicodedata.normalize("NFD", piece)))
+    parts: list[str] = []
+    joints: list[str] = []
+    wholes: list[str] = _MARKED.findall(piece.lower())
+    for compound in _COMPOUND.findall(piece):
+        halves = [half for part in _PART.findall(compound) for half in _split(part)]
+        parts += map(stem, halves)
+        if len(halves) > 2:
+            joints += map(_glue, pairwise(halves))
+        if len(halves) > 1:
+            wholes.append(_glue(halves))
+    return Word(tuple(parts), tuple(joints), tuple(wholes))
+
+
+@lru_cache(16384)
+def _spelled(piece: str) -> str:
+    parts, joints, wholes = word(piece)
+    return " ".join(parts + joints + wholes)
+
+
+def normal_form(text: str) -> str:
+    return f" {' '.join([piece if piece >= _FIRST_CJK else _spelled(piece) for piece in pieces(text)])} "
+
+
+def needle(term: str) -> str:
+    """What to look for in a normal form to find this term."""
+    return term if is_cjk(term) else f" {term} "
+
+
+def pairs(run: str) -> list[str]:
+    return list(map(add, run, run[1:]))
+
+
+def terms(form: str) -> list[str]:
+    """Every term of a text in normal form, as often as it occurs."""
+    if form.isascii():
+        return form.split()
+    found = _RUN.sub("", form).split()
+    for run in _RUN.findall(form):
+        found += run
+        found += pairs(run)
+    return found
 
 
 def tokens(text: str) -> frozenset[str]:
-    text = unicodedata.normalize("NFKC", text).lower()
-    words = Stemmer.Stemmer("english").stemWords(re.findall(rf"[^\W_{_CJK}]+[+#]*", text))
-    return frozenset(words + re.findall(f"[{_CJK}]", text) + re.findall(f"(?=([{_CJK}]{{2}}))", text))
+    return frozenset(terms(normal_form(text)))
 
 
 def overlap(one: Set[str], other: Set[str]) -> float:

@@ -1,0 +1,36 @@
+"""Words that mean the same, in English and Chinese. Each line of the text files here is one meaning."""
+
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+
+from tagmemd.engine.search.tokeniser import is_cjk, stem
+
+_LONGEST = 4
+
+
+@cache
+def _synonyms() -> dict[str, tuple[str, ...]]:
+    table: dict[str, tuple[str, ...]] = {}
+    for path in sorted(Path(__file__).parent.glob("*.txt")):
+        for line in path.read_text("utf-8").splitlines():
+            words = list(dict.fromkeys(word if is_cjk(word) else stem(word) for word in line.split()))
+            for word in words:
+                table[word] = (*table.get(word, ()), *(other for other in words if other != word))
+    return table
+
+
+def synonyms(word: str) -> tuple[str, ...]:
+    """Other words for a stem or a Chinese word, in both languages."""
+    return _synonyms().get(word, ())
+
+
+def known_words(run: str) -> Iterator[str]:
+    """The glossary's words in a run of Chinese, the longest first at each place."""
+    table, start = _synonyms(), 0
+    while start < len(run):
+        candidates = (run[start : start + size] for size in range(_LONGEST, 0, -1))
+        word = next(filter(table.__contains__, candidates), "")
+        if word:
+            yield word
+        start += len(word) or 1

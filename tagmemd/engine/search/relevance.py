@@ -1,0 +1,91 @@
+"""Whether a document has enough in common with a message to be sent unasked.
+
+Scores only order documents; they mean different things in libraries of different sizes. The measure here is
+the telling word: one that few documents have. The longer the message, the more of them must be shared.
+"""
+
+import math
+import re
+
+from tagmemd.engine.search.document import Passage
+from tagmemd.engine.search.query import Query, Wording
+from tagmemd.engine.search.tokeniser import is_cjk, needle, pieces
+from tagmemd.engine.search.view import View
+from tagmemd.engine.search.vocabulary import FUNCTION_WORDS, SMALL_TALK, SMALL_TALK_PHRASES, VAGUE_WORDS
+
+_VAGUE = 0.25
+_IN_TITLE = 1.6
+_IN_ASIDE = 0.6
+_STAND_IN = 0.7
+_LEAST = 0.4
+_FOR_ONE_WORD = 0.62
+_GROWTH = 0.55
+_MOST = 3.5
+# Once the message is known to be on a subject of the library, less is asked of the next documents.
+FOLLOWING = 0.6
+# In three documents no word can look rare, so rarity is judged as if there were some more.
+_IMAGINED = 30
+
+_LONG = 400
+_READ = 100_000
+_IGNORED = FUNCTION_WORDS | SMALL_TALK
+_SMALL_TALK = re.compile("|".join(sorted(SMALL_TALK_PHRASES, key=len, reverse=True)))
+_DIGIT = re.compile(r"\d")
+
+
+def wordings(message: str) -> list[Wording]:
+    """The parts of a message to judge apart. A question stands before or after what was pasted with it."""
+    message = message.strip()
+    texts = [message]
+    if len(message) > _LONG:
+        lines = message[:_LONG].splitlines()[0], message[-_LONG:].splitlines()[-1]
+        ends = message if len(message) <= _READ else f"{message[: _READ // 2]} {message[-_READ // 2 :]}"
+        distinct = dict.fromkeys(pieces(" ".join(dict.fromkeys(ends.split()))))
+        # Times, addresses and counters would use up the bound on a query's length.
+        texts = [*lines, " ".join(sorted(distinct, key=lambda piece: bool(_DIGIT.search(piece))))]
+    found = (Wording(_SMALL_TALK.sub(" ", text), _IGNORED) for text in dict.fromkeys(texts))
+    return [wording for wording in found if any(map(_is_telling, wording.leads))]
+
+
+def _is_telling(term: str) -> bool:
+    return term not in VAGUE_WORDS and (
+        len(term) > 2 or is_cjk(term) or (len(term) == 2 and not term.isdigit())
+    )
+
+
+class Judge:
+    def __init__(self, wording: Wording, query: Query, view: View) -> None:
+        self._view = view
+        self._worth = {term: self._value(term) for term in wording.leads}
+        self._shared = [(needle(term), term) for term in query.weights if term in self._worth]
+        self._senses = query.senses
+        words = sum(self._worth[term] for term in wording.words if not is_cjk(term))
+        vague = {character for term in wording.leads if term in VAGUE_WORDS for character in term}
+        characters = sum(_VAGUE if character in vague else 1 for character in wording.strays)
+        self._needed = min(_MOST, max(_LEAST, _FOR_ONE_WORD * (words + characters / 2) ** _GROWTH))
+
+    def _value(self, term: str) -> float:
+        size = self._view.size + _IMAGINED
+        rarity = math.sqrt(math.log(size / (self._view.frequency(term) or 1)) / math.log(size))
+        return rarity if _is_telling(term) and not (len(term) == 1 and is_cjk(term)) else rarity * _VAGUE
+
+    def evidence(self, passage: Passage) -> float:
+        """1 or more is enough."""
+        form = passage.form
+        # Pairs of characters overlap, so a Chinese word is counted as two halves.
+        credits: dict[str, float] = {}
+
+        def credit(term: str, found: str, share: float) -> None:
+            at = form.find(found)
+            place = _IN_TITLE if at < passage.body_start else _IN_ASIDE if at >= passage.body_end else 1
+            value = share * place * (self._worth.get(term) or self._value(term))
+            for unit in term if is_cjk(term) else [term]:
+                credits[unit] = max(credits.get(unit, 0), value / 2 if is_cjk(term) else value)
+
+        for found, term in self._shared:
+            if found in form:
+                credit(term, found, 1)
+        for word, _, stand_ins in self._senses:
+            if found := next((found for found, _ in stand_ins if found in form), ""):
+                credit(word, found, _STAND_IN)
+        return sum(credits.values()) / self._needed

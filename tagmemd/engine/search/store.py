@@ -1,0 +1,223 @@
+"""The tantivy index: terms in, keys out. It knows nothing of where documents come from."""
+
+import json
+import shutil
+import struct
+import zlib
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import NamedTuple, cast
+
+import tantivy
+from tantivy import DocAddress, Occur, Query
+
+from tagmemd.engine.search.document import Document, passage
+
+# Raise it with any change to the schema or the tokeniser, so that saved indexes are built again.
+_FORMAT = f"1 {tantivy.__version__}"
+# Numbers can be read for all hits in one call and stored text cannot, so a short key is kept as numbers.
+_KEY_FIELDS = ("key0", "key1", "key2")
+_KEY = struct.Struct("<3Q")
+_FOOTER = struct.Struct("<II")
+_WRITER_BYTES = 16_000_000
+
+
+def _schema() -> tantivy.Schema:
+    builder = tantivy.SchemaBuilder()
+    builder.add_text_field("terms", tokenizer_name="whitespace", index_option="freq")
+    builder.add_text_field("key", stored=True, tokenizer_name="raw", index_option="basic")
+    builder.add_boolean_field("retired", indexed=True)
+    for name in (*_KEY_FIELDS, "digest"):
+        builder.add_unsigned_field(name, fast=True)
+    return builder.build()
+
+
+_SCHEMA = _schema()
+
+
+class DamagedIndex(Exception):
+    pass
+
+
+@contextmanager
+def _guarded() -> Iterator[None]:
+    try:
+        yield
+    except (KeyboardInterrupt, SystemExit):
+        raise
+    # tantivy reports most faults as ValueError, and a panic as a BaseException that cannot be imported.
+    except BaseException as error:
+        raise DamagedIndex(type(error).__name__) from error
+
+
+class Probe(NamedTuple):
+    """A document matches if it has one of the `leads`, or `quorum` of the `strays`. Values are boosts."""
+
+    leads: Mapping[str, float]
+    strays: Mapping[str, float] = {}
+    quorum: int = 1
+
+
+class Snapshot:
+    """The index as of one commit."""
+
+    def __init__(self, searcher: tantivy.Searcher) -> None:
+        self._searcher = searcher
+        self.size = searcher.num_docs
+
+    def frequency(self, term: str) -> int:
+        return self._searcher.doc_freq("terms", term)
+
+    def holds(self, key: str) -> bool:
+        return self._searcher.doc_freq("key", key) > 0
+
+    def completions(self, prefix: str, limit: int) -> list[str]:
+        return [term for term, _ in self._searcher.terms_with_prefix("terms", prefix, limit=limit)]
+
+    def search(
+        self, probe: Probe, limit: int, *, retired: bool, without: Collection[str], count: bool = True
+    ) -> tuple[int, list[str]]:
+        """How many documents match, and the keys of the best."""
+        if not self.size or not (probe.leads or probe.strays):
+            return 0, []
+        clauses = _any_of(probe.leads)
+        if probe.strays:
+            clauses.append((Occur.Should, Query.boolean_query(_any_of(probe.strays), probe.quorum)))
+        if not retired:
+            clauses.append((Occur.MustNot, Query.term_query(_SCHEMA, "retired", True)))
+        if without:
+            clauses.append((Occur.MustNot, Query.term_set_query(_SCHEMA, "key", list(without))))
+        with _guarded():
+            result = self._searcher.search(Query.boolean_query(clauses), min(limit, self.size), count)
+            keys = self._keys([address for _, address in result.hits])
+            return result.count if count else len(keys), keys  # type: ignore[attr-defined]
+
+    def digests(self) -> dict[str, int]:
+        with _guarded():
+            hits = self._searcher.search(Query.all_query(), self.size + 1, False).hits
+            addresses = [address for _, address in hits]
+            return dict(zip(self._keys(addresses), self._numbers("digest", addresses), strict=True))
+
+    def _numbers(self, field: str, addresses: list[DocAddress]) -> list[int]:
+        return cast(list[int], self._searcher.fast_field_values(field, addresses))
+
+    def _keys(self, addresses: list[DocAddress]) -> list[str]:
+        packed = map(_KEY.pack, *(self._numbers(field, addresses) for field in _KEY_FIELDS))
+        return [
+            short.rstrip(b"\0").decode() or self._searcher.doc(address)["key"][0]
+            for short, address in zip(packed, addresses, strict=True)
+        ]
+
+
+def _any_of(boosts: Mapping[str, float]) -> list[tuple[Occur, Query]]:
+    return [
+        (Occur.Should, Query.boost_query(Query.term_query(_SCHEMA, "terms", term, "freq"), boost))
+        for term, boost in boosts.items()
+    ]
+
+
+class Store:
+    """In `folder`, or in memory without one. One thread at a time may change it."""
+
+    def __init__(self, folder: Path | None = None) -> None:
+        self._folder = folder
+        self._writer: tantivy.IndexWriter | None = None
+        with _guarded():
+            if folder:
+                _prepare(folder)
+            self._index = tantivy.Index(_SCHEMA, str(folder) if folder else None)
+
+    def snapshot(self) -> Snapshot:
+        with _guarded():
+            self._index.reload()
+            return Snapshot(self._index.searcher())
+
+    def put(self, documents: Iterable[tuple[str, Document | None]], known: Snapshot) -> None:
+        """Add, replace or remove documents. Nothing shows until `commit`."""
+        with _guarded():
+            # A writer has threads and a buffer, so there is one only while there is work.
+            self._writer = self._writer or self._index.writer(_WRITER_BYTES, 1)
+            for key, document in documents:
+                if known.holds(key):
+                    self._writer.delete_documents_by_term("key", key)
+                if document:
+                    self._writer.add_document(_record(key, document))
+
+    def commit(self) -> None:
+        writer, self._writer = self._writer, None
+        if writer:
+            with _guarded():
+                writer.commit()
+                writer.wait_merging_threads()
+
+    def stamp(self, version: str) -> None:
+        """Note that the last commit holds exactly this version of the documents."""
+        if self._folder and version and not self.is_at(version):
+            with _guarded():
+                (self._folder / "stamp").write_text(_stamp(self._folder, version), "utf-8")
+
+    def is_at(self, version: str) -> bool:
+        with suppress(OSError, ValueError):
+            if self._folder and version:
+                return (self._folder / "stamp").read_text("utf-8") == _stamp(self._folder, version)
+        return False
+
+
+def _meta(folder: Path) -> dict[str, object]:
+    return dict(json.loads((folder / "meta.json").read_bytes()))
+
+
+def _stamp(folder: Path, version: str) -> str:
+    # The opstamp ties the note to one commit, so a crash before the next note cannot leave a false one.
+    return f"{_meta(folder)['opstamp']} {version}"
+
+
+def _prepare(folder: Path) -> None:
+    marker = folder / "format"
+    if not marker.exists() or marker.read_bytes() != _FORMAT.encode():
+        erase(folder)
+        folder.mkdir(parents=True, exist_ok=True)
+        marker.write_bytes(_FORMAT.encode())
+        return
+    segments = cast(list[dict[str, str]], _meta(folder)["segments"])
+    in_use = {segment["segment_id"].replace("-", "") for segment in segments}
+    for path in folder.glob("?" * 32 + ".*"):
+        if path.name[:32] in in_use:
+            _verify(path)
+        else:
+            with suppress(OSError):
+                path.unlink()
+
+
+def _verify(path: Path) -> None:
+    """tantivy ends each file with a checksum, but does not look at it when it reads."""
+    with path.open("rb") as file:
+        end = file.seek(-_FOOTER.size, 2)
+        length, _ = _FOOTER.unpack(file.read())
+        left = file.seek(end - length)
+        expected, checksum = json.loads(file.read(length))["crc"], 0
+        file.seek(0)
+        while block := file.read(min(left, 1 << 20)):
+            checksum, left = zlib.crc32(block, checksum), left - len(block)
+    if checksum != expected:
+        raise DamagedIndex(path.name)
+
+
+def erase(folder: Path) -> None:
+    # Windows keeps a file that a search still has open. The next opening clears it away.
+    shutil.rmtree(folder, ignore_errors=True)
+
+
+def _record(key: str, document: Document) -> tantivy.Document:
+    record = tantivy.Document()
+    record.add_text("terms", " ".join(passage.__wrapped__(document).terms()))
+    record.add_text("key", key)
+    if document.retired:
+        record.add_boolean("retired", True)
+    record.add_unsigned("digest", document.digest())
+    short = key.encode()
+    short = short if len(short) <= _KEY.size and b"\0" not in short else b""
+    for field, number in zip(_KEY_FIELDS, _KEY.unpack(short.ljust(_KEY.size, b"\0")), strict=True):
+        record.add_unsigned(field, number)
+    return record
