@@ -7,19 +7,24 @@ import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime
+from pathlib import Path
+from typing import NamedTuple
 
 from dulwich.objects import Commit
 
 from tagmemd import durable
-from tagmemd.backup import story
+from tagmemd.alerts import Action
+from tagmemd.backup import compaction, mirror, story
+from tagmemd.backup.check import check
 from tagmemd.backup.objects import Damaged
+from tagmemd.backup.progress import Report
 from tagmemd.backup.repository import Repository
 from tagmemd.backup.rowcache import RowCache
 from tagmemd.backup.rows import changed_rows
 from tagmemd.backup.timeline import Timeline
 from tagmemd.engine.change import Change, RowChange
 from tagmemd.engine.layout import CSV
-from tagmemd.engine.library import Library
+from tagmemd.engine.library import Capture, Library
 from tagmemd.errors import Refusal, from_os_error
 from tagmemd.messages import say
 from tagmemd.signals import Signal
@@ -30,6 +35,17 @@ SETTLE_SECONDS = 2.0
 MOST_BEHIND_SECONDS = 30.0
 # A snapshot parses at most this much to say which rows it changes.
 _MOST_PARSED = 4 << 20
+
+
+class Occasion(NamedTuple):
+    """Why a snapshot is taken."""
+
+    label: str = ""
+    # Commit even if no file changed, so that the label shows in `git log`.
+    always: bool = False
+    undoes: str = ""
+    # Commits from another copy of the history, kept as further parents.
+    joins: Sequence[str] = ()
 
 
 class History:
@@ -65,27 +81,45 @@ class History:
         if self._follower.is_alive():
             self._follower.join()
 
-    def snapshot(self, label: str = "", *, always: bool = False, undoes: str = "") -> str:
-        """Commit the library as it is, and return the newest commit. `always` records even a bare label."""
-        capture = self.library.capture()
+    def snapshot(self, label: str = "") -> str:
+        """Commit the library as it is, if it has changed, and return the newest commit."""
+        return self.record(Occasion(label))
+
+    def flush(self) -> None:
+        """Commit what is waiting to settle, so that a question about the past sees it."""
+        if self._stories or self._serial < 0:
+            self.try_snapshot()
+
+    def try_snapshot(self, undoes: str = "") -> str | None:
+        """For changes that are already saved: a failure is an alert, and the snapshot is tried again."""
         try:
-            with self.repository.lock:
-                tip = self.repository.tip()
-                # A later capture may have been committed while this one waited for the lock.
-                if tip is None or capture.serial >= self._serial:
-                    tip = self._commit(capture.files, capture.count, capture.serial, label, always, undoes)
-                elif always:
-                    tip = self._commit(
-                        self.repository.files(tip), capture.count, self._serial, label, True, ""
-                    )
+            if self.library.ready:
+                return self.record(Occasion(undoes=undoes))
+        except Exception as error:
+            if not isinstance(error, Refusal):
+                log.exception("a snapshot failed")
+            self.library.alerts.post("SNAPSHOT_FAILED", say("history.failed", cause=error), urgent=True)
+        if not self._closing:
+            self._plan(MOST_BEHIND_SECONDS)
+        return None
+
+    def record(self, occasion: Occasion) -> str:
+        try:
+            while True:
+                capture = self.library.capture()
+                with self.repository.lock:
+                    # A later capture may have been committed while this one waited for the lock.
+                    if capture.serial >= self._serial:
+                        commit = self._commit(capture, occasion)
+                        break
         except OSError as error:
             raise from_os_error(error) from error
         self.library.alerts.clear("SNAPSHOT_FAILED")
-        return tip
+        return commit
 
     def write_commit(self, files: Mapping[str, bytes], count: int, label: str, parents: Sequence[str]) -> str:
         """A verified commit with a snapshot's trailers, such as a merge. `advance` makes it the tip."""
-        return self._write(self.repository.write_tree(files), files, count, label, [], parents, "")
+        return self._write(self.repository.write_tree(files), files, count, parents, Occasion(label))
 
     def advance(self, expected: str | None, commit: str, files: Mapping[str, bytes] | None = None) -> bool:
         """Move the tip forward, unless it is no longer `expected`."""
@@ -94,6 +128,34 @@ class History:
             if moved and commit != expected:
                 self.snapshotted.announce(commit)
             return moved
+
+    def take_in(self, other: Repository, label: str, report: Report) -> None:
+        """Keep the commits that only another copy has, if they are whole. The library stays as it is."""
+        with self.upkeep:
+            tip = self.repository.tip()
+            new = [head for head in other.heads() if not (tip and self.repository.descends(tip, head))]
+            if new and not check(other, report, new).missing:
+                self.repository.prepare()
+                mirror.copy_objects(other, self.repository, report)
+                self.record(Occasion(label, joins=new))
+
+    def compact(self) -> bool:
+        """Pack what is loose, if it is worth a process. False if that failed."""
+        with self.upkeep:
+            try:
+                if compaction.needs_compaction(self.dir):
+                    compaction.compact(self.dir)
+            except Refusal as refusal:
+                log.warning("compaction failed: %s", refusal.code)
+                if refusal.code == "HISTORY_DAMAGED":
+                    self.report_damage(self.dir)
+                return False
+        return True
+
+    def report_damage(self, directory: Path) -> None:
+        repair = Action(label=say("history.repair"), path="/history/verify", body={"repair": True})
+        text = say("history.damaged", dir=directory)
+        self.library.alerts.post("HISTORY_DAMAGED", text, urgent=True, action=repair)
 
     def accept_rewrite(self, commit: str) -> None:
         """Make `commit` the whole history. The next backup drops what this repository no longer holds."""
@@ -112,21 +174,20 @@ class History:
         # What is pending has a story of its own, which says more than "before ...".
         return self.snapshot("" if self._stories else label)
 
-    def _commit(
-        self, files: Mapping[str, bytes], count: int, serial: int, label: str, always: bool, undoes: str
-    ) -> str:
+    def _commit(self, capture: Capture, occasion: Occasion) -> str:
         self.repository.prepare()
-        stories = [text for number, text in self._stories if number <= serial]
-        parents = self.repository.heads()
-        tip = parents[0] if parents else None
-        tree = self.repository.write_tree(files)
-        commit = tip
-        if commit is None or always or len(parents) > 1 or tree != self._tree(commit):
-            if not (label.strip() or stories):
-                label = say("history.found_changed" if tip else "history.first")
-            commit = self._write(tree, files, count, label, stories, parents, undoes)
-        self.advance(tip, commit, files)
-        self._serial = serial
+        stories = [text for serial, text in self._stories if serial <= capture.serial]
+        heads = self.repository.heads()
+        parents = list(dict.fromkeys([*heads, *occasion.joins]))
+        tree = self.repository.write_tree(capture.files)
+        if len(heads) == len(parents) == 1 and not occasion.always and tree == self._tree(heads[0]):
+            commit = heads[0]
+        else:
+            if not (story.one_line(occasion.label) or stories):
+                occasion = occasion._replace(label=say("history.found_changed" if heads else "history.first"))
+            commit = self._write(tree, capture.files, capture.count, parents, occasion, stories)
+        self.advance(heads[0] if heads else None, commit, capture.files)
+        self._serial = capture.serial
         del self._stories[: len(stories)]
         return commit
 
@@ -135,20 +196,22 @@ class History:
         tree: str,
         files: Mapping[str, bytes],
         count: int,
-        label: str,
-        stories: Sequence[str],
         parents: Sequence[str],
-        undoes: str,
+        occasion: Occasion,
+        stories: Sequence[str] = (),
     ) -> str:
         stamps = [""]
-        with suppress(Damaged):
+        try:
             stamps += [self.timeline.get(parent).stamp for parent in parents]
+        except Damaged:
+            self.report_damage(self.dir)
         rows = self._rows_since(parents[0] if parents else None, files.get(CSV, b""))
         trailers = {"Stamp": story.next_stamp(max(stamps), datetime.now()), "Entries": str(count)}
-        trailers |= story.row_trailers(rows) | {"Undoes": undoes}
+        trailers |= story.row_trailers(rows) | {"Undoes": occasion.undoes}
         if not parents:
             trailers["Rows"] = f"+{count} ~0 -0"
-        commit = self.repository.write_commit(tree, story.compose(label, stories, trailers), parents)
+        message = story.compose(occasion.label, stories, trailers)
+        commit = self.repository.write_commit(tree, message, parents)
         if rows:
             self.cache.keep(commit, rows)
         return commit
@@ -162,7 +225,7 @@ class History:
 
     def _tree(self, commit: str) -> str | None:
         with suppress(Damaged), self.repository.objects() as objects:
-            return objects.read(commit, Commit).tree.decode()
+            return str(objects.read(commit, Commit).tree, "ascii")
         return None
 
     def _note(self, change: Change) -> None:
@@ -181,16 +244,7 @@ class History:
 
     def _follow(self) -> None:
         while self._wait():
-            try:
-                if self.library.ready:
-                    self.snapshot()
-            except Exception as error:
-                if not isinstance(error, Refusal):
-                    log.exception("a snapshot failed")
-                self.library.alerts.post("SNAPSHOT_FAILED", say("history.failed", cause=error), urgent=True)
-                if self._closing:
-                    return
-                self._plan(MOST_BEHIND_SECONDS)
+            self.try_snapshot()
 
     def _wait(self) -> bool:
         """Sleep until a snapshot is due. False when closing with nothing pending."""

@@ -22,6 +22,8 @@ Kind = TypeVar("Kind", bound=ShaFile)
 FILE, FOLDER = 0o100644, 0o040000
 # Large files pass through in pieces of this size, so that none is held in memory a second time.
 PIECE = 1 << 20
+_STAGED = "tmp_tagmemd_"
+_OUR_STAGED = f"{_STAGED}{os.urandom(4).hex()}_"
 # What dulwich raises on missing or mangled bytes. It checks the headers of packs with `assert`.
 UNREADABLE = (
     ApplyDeltaError, AssertionError, ChecksumMismatch, FileFormatException, LookupError, OSError,
@@ -59,25 +61,30 @@ def is_sound(loose: Path) -> bool:
 
 def put(git_dir: Path, target: Path, content: Iterable[bytes]) -> None:
     """Write a file whole or not at all. It is staged where neither `git status` nor `git fsck` looks."""
-    staged = git_dir / f"tmp_tagmemd_{os.urandom(6).hex()}"
+    staged = git_dir / f"{_OUR_STAGED}{os.urandom(6).hex()}"
     try:
         with staged.open("xb") as file:
             file.writelines(content)
             file.flush()
             durable.sync_file(file.fileno())
-        target.parent.mkdir(parents=True, exist_ok=True)
         with suppress(OSError):
             # Stock git makes its objects read-only, and Windows will not replace such a file.
             target.chmod(target.stat().st_mode | 0o200)
-        durable.rename(staged, target)
+        # Compaction and `git gc` remove empty folders, so a missing one is made just before each try.
+        for _ in range(2):
+            with suppress(FileNotFoundError):
+                return durable.rename(staged, target)
+            target.parent.mkdir(parents=True, exist_ok=True)
+        return durable.rename(staged, target)
     finally:
         staged.unlink(missing_ok=True)
 
 
 def sweep(git_dir: Path) -> None:
     """Remove what a killed process left: our staged files, and locks that no running git can still own."""
-    for staged in git_dir.glob("tmp_tagmemd_*"):
-        staged.unlink(missing_ok=True)
+    for staged in git_dir.glob(f"{_STAGED}*"):
+        if not staged.name.startswith(_OUR_STAGED):
+            staged.unlink(missing_ok=True)
     for pattern in ("*.lock", "refs/**/*.lock", "objects/*/*.lock"):
         for lock in git_dir.glob(pattern):
             with suppress(OSError):

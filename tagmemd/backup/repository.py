@@ -6,6 +6,7 @@ point, like a `git reset`, leaves `main` at worst behind, and the next move catc
 
 import platform
 import re
+import shutil
 import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
@@ -19,6 +20,7 @@ from dulwich.refs import DiskRefsContainer, Ref
 
 from tagmemd import durable
 from tagmemd.backup import worktree
+from tagmemd.backup.compaction.layout import Layout
 from tagmemd.backup.objects import UNREADABLE, Damaged, Objects, put, sweep
 from tagmemd.engine.layout import is_tracked
 
@@ -40,14 +42,19 @@ _REF_LOCK_SECONDS = 1
 
 
 class Repository:
-    def __init__(self, directory: Path) -> None:
+    def __init__(self, directory: Path, *, bare: bool = False) -> None:
+        """A bare repository is only ever read."""
         self.dir = directory
-        self.git_dir = directory / ".git"
+        self.git_dir = directory if bare else directory / ".git"
+        self.set_aside = self.git_dir / "tagmemd-damaged"
         # Held to move the refs. Take the library's lock before this one, never after.
         self.lock = threading.RLock()
 
     def exists(self) -> bool:
         return (self.git_dir / "objects").is_dir()
+
+    def is_ours(self) -> bool:
+        return self.ref(NEWEST) is not None
 
     def prepare(self) -> None:
         """Create whatever is missing, and clear up after a killed process."""
@@ -58,6 +65,9 @@ class Repository:
                 if not self._read(name).strip(b"\0"):
                     self._write(name, content)
             sweep(self.git_dir)
+
+    def size(self) -> int:
+        return sum(Layout(self.dir).sizes())
 
     def objects(self) -> Objects:
         return Objects(self.git_dir)
@@ -138,8 +148,11 @@ class Repository:
                 self._show(commit, main, expected, files or {})
             return True
 
-    def force(self, commit: str) -> None:
-        """Make a rewritten history the only one: no ref or reflog is left to name an earlier commit."""
+    def force(self, commit: str, *, erase: bool = True) -> None:
+        """Make a rewritten history the only one: no ref or reflog is left to name an earlier commit.
+
+        Without `erase`, those are set aside, and the damaged files already there are kept.
+        """
         with self.lock:
             head, main, tip = self.ref("HEAD"), self.ref(MAIN), self.tip()
             self._write(NEWEST, f"{commit}\n".encode())
@@ -150,7 +163,14 @@ class Repository:
             for pattern in ("packed-refs", "*_HEAD", "refs/**/*", "logs/**/*"):
                 for path in set(self.git_dir.glob(pattern)) - kept:
                     if path.is_file():
-                        path.unlink()
+                        self.put_aside(path)
+            if erase and self.set_aside.exists():
+                shutil.rmtree(self.set_aside)
+
+    def put_aside(self, path: Path) -> None:
+        self.set_aside.mkdir(exist_ok=True)
+        path.chmod(0o600)
+        durable.rename(path, self.set_aside / f"{time.time_ns()}-{path.parent.name}-{path.name}")
 
     def _show(self, commit: str, main: str | None, tip: str | None, files: Mapping[str, bytes]) -> None:
         if self._read("HEAD") == _ON_MAIN:

@@ -35,6 +35,18 @@ def find_row(data: bytes, entry_id: str) -> Entry | None:
     return next((entry for entry in sheet.entries if entry.id == entry_id), None) if sheet else None
 
 
+def count_rows(data: bytes, name: str = CSV) -> int:
+    """Parsed a block at a time, so that a large file's entries are never all in memory twice."""
+    header = _header(data)
+    count = 0
+    for block in _blocks(data, len(header)) if header else ():
+        sheet = read_sheet(header + block, name)
+        if sheet.damage:
+            return read_sheet(data, name).count
+        count += sheet.count
+    return count or read_sheet(data, name).count
+
+
 def _differing(old: bytes, new: bytes) -> tuple[bytes, bytes]:
     """Both files without the runs of rows that they have in common."""
     header = _header(old)

@@ -10,6 +10,7 @@ from urllib.parse import quote, unquote
 from dulwich.objects import Commit
 
 from tagmemd.engine.change import RowChange
+from tagmemd.engine.secrets import mask
 from tagmemd.messages import say
 
 STAMP = "%Y%m%d-%H%M%S"
@@ -68,7 +69,7 @@ class Snapshot(NamedTuple):
 
 
 def one_line(text: str) -> str:
-    return " ".join(re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text).split())[:200]
+    return " ".join(re.sub(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]", " ", mask(text)).split())[:200]
 
 
 def next_stamp(previous: str, now: datetime) -> str:

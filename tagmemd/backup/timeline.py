@@ -19,6 +19,13 @@ _REVISION = re.compile(r"(.+?)((?:[~^]\d{0,6})*)")
 _DAY = re.compile(r"(\d{4})[-/.年]?(\d\d?)[-/.月]?(\d\d?)日?")
 
 
+def parse_day(text: str) -> date | None:
+    with suppress(ValueError):
+        if parts := _DAY.fullmatch(text.strip()):
+            return date(*map(int, parts.groups()))
+    return None
+
+
 class Timeline:
     """Commits are read once, on first use. After that only new ones are."""
 
@@ -85,11 +92,8 @@ class Timeline:
                 raise Refusal("AMBIGUOUS", say("history.ambiguous", name=name))
             if found := matches[0] if matches else len(name) == 40 and self._peel(name.lower()):
                 return found
-        with suppress(ValueError):
-            if parts := _DAY.fullmatch(name):
-                day = date(*map(int, parts.groups()))
-                return next((each.commit for each in snapshots if each.at.date() <= day), None)
-        return None
+        day = parse_day(name)
+        return next((each.commit for each in snapshots if each.at.date() <= day), None) if day else None
 
     def _peel(self, name: str) -> str | None:
         with self._repository.objects() as objects, suppress(Damaged):

@@ -1,0 +1,112 @@
+"""A backup folder: our repository inside it, its log, and the rules for choosing one."""
+
+import json
+import os
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from tagmemd import durable, paths
+from tagmemd.backup import flat
+from tagmemd.backup.repository import Repository
+from tagmemd.engine.library import Library
+from tagmemd.errors import Refusal
+from tagmemd.messages import say
+
+_CLOUD_DRIVES = (
+    "onedrive",
+    "dropbox",
+    "icloud",
+    "google drive",
+    "cloudstorage",
+    "nutstore",
+    "坚果云",
+    "百度网盘",
+)
+
+
+def typed_path(text: str) -> Path:
+    """A path as a person pastes it: Windows' "Copy as path" adds quotes."""
+    cleaned = os.path.expanduser(text.strip().strip('"'))
+    if not os.path.isabs(cleaned) or "\0" in cleaned:
+        raise Refusal("BAD_DIR", say("backup.not_absolute"))
+    return paths.absolute(cleaned)
+
+
+def check_apart(directory: Path, library: Library) -> None:
+    """One accident must not be able to take both copies."""
+    chosen, root = directory.resolve(), library.layout.root.resolve()
+    for inner, outer in ((chosen, root), (root, chosen), (chosen, library.state.resolve())):
+        if inner.is_relative_to(outer):
+            raise Refusal("BAD_DIR", say("backup.nested", inner=inner, outer=outer))
+
+
+def make_usable(directory: Path, library: Library) -> bool:
+    """Returns whether the folder had to be created."""
+    check_apart(directory, library)
+    try:
+        created = not directory.is_dir()
+        directory.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=directory).close()
+    except OSError as error:
+        raise Refusal("BAD_DIR", say("backup.unwritable", dir=directory, cause=error.strerror)) from error
+    return created
+
+
+def is_cloud_drive(directory: Path) -> bool:
+    return any(name in part.casefold() for part in directory.parts for name in _CLOUD_DRIVES)
+
+
+class Folder:
+    def __init__(self, directory: Path, name: str) -> None:
+        self.dir = directory
+        self.repository = Repository(directory / name)
+        self._log = self.repository.git_dir / "tagmemd-backups.jsonl"
+        self._generation = self.repository.git_dir / "tagmemd-generation"
+
+    def claim(self) -> None:
+        """Create our repository. The folder around it is never created here: its drive may be away."""
+        if not self.repository.git_dir.is_dir():
+            self.repository.dir.mkdir(mode=0o700, exist_ok=True)
+            if any(self.repository.dir.iterdir()):
+                raise Refusal("CONFLICT", say("backup.not_ours", dir=self.repository.dir))
+        self.repository.prepare()
+        durable.sync_directory(self.dir)
+
+    @property
+    def generation(self) -> str:
+        """Which rewrite of the history this copy has followed."""
+        return self._generation.read_text("ascii", "replace") if self._generation.exists() else ""
+
+    @generation.setter
+    def generation(self, value: str) -> None:
+        durable.replace(self._generation, value.encode())
+
+    def note(self, **event: object) -> None:
+        durable.append(self._log, json.dumps(event, ensure_ascii=False).encode() + b"\n")
+
+    def events(self) -> list[dict[str, Any]]:
+        found = []
+        with suppress(OSError):
+            for line in self._log.read_bytes().splitlines():
+                with suppress(ValueError, KeyError, TypeError):
+                    event = json.loads(line)
+                    found.append(
+                        {key: event[key] for key in ("action", "stamp", "at", "count", "label", "bytes")}
+                    )
+        return found
+
+    def copies(self) -> list[dict[str, Any]]:
+        """Our backups and the plugin's, newest first."""
+        ours = {
+            event["stamp"]: event | {"complete": True, "hasSchema": True}
+            for event in self.events()
+            if event.pop("action") == "backup"
+        }
+        return [*reversed(ours.values()), *flat.sets(self.dir)]
+
+    def log(self) -> list[str]:
+        """In the plugin's line format, newest first."""
+        ours = ("{at}  {action} {stamp}  条目={count}  {label}".format_map(event) for event in self.events())
+        return [*flat.log_lines(self.dir), *map(str.rstrip, ours)][::-1]

@@ -1,0 +1,46 @@
+"""The checks that a backup must pass before it counts."""
+
+import hashlib
+from codecs import BOM_UTF8
+from typing import Any, NamedTuple
+
+from tagmemd.backup.repository import Repository, is_library_file
+from tagmemd.backup.rows import count_rows
+from tagmemd.backup.story import Snapshot
+from tagmemd.engine.dictionary import Dictionary
+from tagmemd.engine.layout import CARDS, CSV, DICTIONARY
+
+
+class ReadBack(NamedTuple):
+    checks: list[dict[str, Any]]
+    files: list[str]
+    size: int
+    records: int
+    dictionary: Dictionary
+
+
+def read_back(history: Repository, backup: Repository, snapshot: Snapshot) -> ReadBack:
+    checks: list[dict[str, Any]] = []
+    size = records = 0
+    with history.objects() as here, backup.objects() as there:
+        stored = there.blobs(snapshot.commit)
+        names = sorted(filter(is_library_file, stored))
+        for name in names:
+            length, digest = _measure(here.blob(stored[name], name))
+            copy = there.blob(stored[name])
+            same = {"sameBytes": len(copy) == length, "sameSha": _measure(copy)[1] == digest}
+            # An editor's BOM in the original is no fault of the copy, and must not leave a person unprotected.
+            checks.append(
+                {"name": name, **same, "noBom": not copy.startswith(BOM_UTF8), "ok": all(same.values())}
+            )
+            size += length
+            records = count_rows(copy) if name == CSV else records
+        dictionary = Dictionary.parse(there.blob(stored[DICTIONARY]), DICTIONARY)
+    checks.append({"name": "records", "ok": snapshot.entries in (records, None), "count": records})
+    # Thousands of cards would swamp the reply.
+    shown = [check for check in checks if not check["ok"] or not check["name"].startswith(f"{CARDS}/")]
+    return ReadBack(shown, [check["name"] for check in shown[:-1]], size, records, dictionary)
+
+
+def _measure(data: bytes) -> tuple[int, bytes]:
+    return len(data), hashlib.sha256(data).digest()

@@ -1,0 +1,142 @@
+"""Puts an earlier state back, as a new snapshot. The present is kept first, so a restore can be undone."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from datetime import datetime
+from typing import Any
+
+from tagmemd.backup import reading, sources, versions
+from tagmemd.backup.backups import Backups
+from tagmemd.backup.progress import Report, unreported
+from tagmemd.backup.rows import count_rows, find_row
+from tagmemd.backup.sources import Source
+from tagmemd.backup.versions import Version
+from tagmemd.engine.change import RowChange
+from tagmemd.engine.dictionary import Dictionary
+from tagmemd.engine.layout import CSV, DICTIONARY, INDEX
+from tagmemd.engine.library import Library
+from tagmemd.engine.story import title
+from tagmemd.errors import Refusal
+from tagmemd.messages import say
+
+
+def preview(backups: Backups, stamp: str, path: str, offset: int, limit: int) -> dict[str, Any]:
+    source = sources.find(backups, stamp, path)
+    account = _inspect(source, backups.library)
+    now = backups.library.capture().files if backups.library.ready else {}
+    old, new = Version.of_files(now), Version.of_files(_outcome(source, now))
+    described = versions.describe(old, new, versions.rows_between(old, new), offset, limit)
+    return {"ok": True, "dryRun": True, **account, **described}
+
+
+def restore(backups: Backups, stamp: str, path: str = "", report: Report = unreported) -> dict[str, Any]:
+    library, history, report = backups.library, backups.history, backups.stoppable(report)
+    source = sources.find(backups, stamp, path)
+    account = _inspect(source, library)
+    folder = backups.folder()
+    safety = _back_up_first(backups, report)
+    with library.writing(allow_damage=True):
+        before = library.snapshot_first(say("history.before_restore")) if library.ready else None
+        now = library.capture().files if library.ready else {}
+        outcome = _outcome(source, now)
+        if files := {name: outcome.get(name) for name in now | outcome if now.get(name) != outcome.get(name)}:
+            library.replace(files, say("history.restored", stamp=source.stamp))
+        # The data directory's backup.json is back on its defaults if the directory had been lost.
+        if before is None and folder and not backups.watermark().dir:
+            backups.watermark().update(backupDir=str(folder.dir))
+        after = library.capture()
+        commit = history.try_snapshot()
+    pre_snapshot = history.timeline.get(before).stamp if before else None
+    if (count := count_rows(after.files[CSV])) != account["entryCount"]:
+        text = say("history.recount", got=count, want=account["entryCount"], stamp=pre_snapshot or "")
+        raise Refusal("VERIFY", text, preSnapshot=pre_snapshot, **safety)
+    with suppress(Refusal, OSError):
+        if source.repository and source.repository is not history.repository:
+            history.take_in(source.repository, say("backup.joined"), report)
+        if folder and folder.repository.exists():
+            at = datetime.now().astimezone().isoformat(timespec="seconds")
+            folder.note(action="restore", stamp=source.stamp, at=at, count=count, label="", bytes=0)
+    return {
+        "ok": True,
+        **account,
+        "commit": commit,
+        "preSnapshot": pre_snapshot,
+        **safety,
+        "status": backups.status(),
+    }
+
+
+def restore_entry(backups: Backups, entry_id: str, stamp: str, path: str, *, dry_run: bool) -> dict[str, Any]:
+    """Without a source, the entry as it was before its last change."""
+    library, history = backups.library, backups.history
+    entry_id = reading.known_id(history, entry_id)
+    if stamp.strip() or path.strip():
+        source = sources.find(backups, stamp, path)
+        stamp, wanted = source.stamp, find_row(source.files.get(CSV, b""), entry_id)
+        if wanted is None:
+            raise Refusal("NOT_FOUND", say("history.not_in_snapshot", id=entry_id[:60], stamp=stamp))
+    else:
+        history.flush()
+        snapshot, row = next(reading.events(history, entry_id), (None, None))
+        if not (snapshot and row and row.before):
+            raise Refusal("NOT_FOUND", say("history.no_earlier_version", id=entry_id[:60]))
+        stamp, wanted = history.timeline.get(snapshot.parents[0]).stamp, row.before
+    with library.writing() as table:
+        row = RowChange(table.by_id.get(entry_id), wanted)
+        changed = row.before != wanted
+        if changed and not dry_run:
+            library.snapshot_first(say("history.before_restore"))
+            library.commit([row], say("history.restored_entry", id=entry_id, title=title(wanted)), "restore")
+            history.try_snapshot()
+        successors = library.table.successors.get(entry_id, [])
+    return {
+        "ok": True,
+        "dryRun": dry_run,
+        "id": entry_id,
+        "stamp": stamp,
+        "changed": changed,
+        "entries": [versions.describe_row(row)] if changed else [],
+        "note": say("history.still_superseded", ids=", ".join(successors)) if successors else "",
+    }
+
+
+def _inspect(source: Source, library: Library) -> dict[str, Any]:
+    """Refuse a source that could not serve as a library, and say what it holds."""
+    if CSV not in source.files:
+        raise Refusal("BAD_SOURCE", say("history.no_entries", stamp=source.stamp))
+    name = f"{source.stamp}: {CSV}"
+    data = source.files.get(DICTIONARY)
+    dictionary = (
+        library.dictionary if data is None else Dictionary.parse(data, f"{source.stamp}: {DICTIONARY}")
+    )
+    count = count_rows(source.files[CSV], name)
+    swapped = dictionary.data != library.dictionary.data
+    if data is None:
+        note = say("history.dictionary_absent")
+    elif swapped:
+        note = say("history.dictionary_swapped", version=dictionary.version)
+    else:
+        note = say("history.dictionary_same")
+    schema = {"available": data is not None, "version": dictionary.version if data else None}
+    return {
+        "stamp": source.stamp,
+        "source": {"place": str(source.place), "commit": source.commit or None},
+        "entryCount": count,
+        "schema": schema | {"swapped": swapped, "note": note},
+    }
+
+
+def _outcome(source: Source, now: Mapping[str, bytes]) -> dict[str, bytes]:
+    """The library's files after a restore. It needs a dictionary and an index, so those always stay."""
+    kept = now.keys() & {DICTIONARY, INDEX} if source.is_whole else now.keys()
+    return {name: now[name] for name in kept} | source.files
+
+
+def _back_up_first(backups: Backups, report: Report) -> dict[str, Any]:
+    """The snapshot is what a restore cannot do without, so a backup that fails only earns a note."""
+    if not (backups.library.ready and backups.watermark().dir):
+        return {"preBackup": None, "backupNote": ""}
+    try:
+        return {"preBackup": backups.back_up(report=report)["result"]["stamp"], "backupNote": ""}
+    except Refusal as refusal:
+        return {"preBackup": None, "backupNote": refusal.text}

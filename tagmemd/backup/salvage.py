@@ -1,0 +1,103 @@
+"""The last resort for damage that no other copy can mend: keep every snapshot that is still whole."""
+
+import zlib
+from collections.abc import Iterator
+from contextlib import closing, suppress
+
+from dulwich.object_format import SHA1
+from dulwich.objects import Commit, ObjectID, object_class
+from dulwich.pack import OFS_DELTA, REF_DELTA, PackData
+
+from tagmemd.backup.check import Lacks, checksum, inventory, lacking
+from tagmemd.backup.compaction.layout import Layout
+from tagmemd.backup.compaction.objects import COMMIT, load_pack, read_packed
+from tagmemd.backup.objects import UNREADABLE, Damaged, pieces
+from tagmemd.backup.progress import Report, each
+from tagmemd.backup.repository import Repository
+from tagmemd.backup.story import Snapshot
+from tagmemd.messages import say
+
+
+def index_packs(repository: Repository) -> None:
+    """A sound pack needs nothing else to get its index back."""
+    for pack in Layout(repository.dir).pack_dir.glob("*.pack"):
+        index = pack.with_suffix(".idx")
+        if not checksum(index) and checksum(pack):
+            if index.exists():
+                repository.put_aside(index)
+            with PackData(pack, SHA1) as data:
+                data.create_index_v2(str(index))
+
+
+def rescue_objects(repository: Repository, report: Report) -> None:
+    """Take from the packs that were set aside whatever can still be read."""
+    held, _ = inventory(repository)
+    for path in repository.set_aside.glob("*.pack"):
+        for index in repository.set_aside.glob(f"*-{path.stem.split('-', 1)[1]}.idx"):
+            with (
+                suppress(*UNREADABLE),
+                closing(load_pack(path, index)) as pack,
+                repository.objects() as objects,
+            ):
+                wanted = [name for name in pack.index if name.decode() not in held]
+                for name in each(wanted, say("backup.rescuing"), report):
+                    found = read_packed(pack, name)
+                    if found and found.id() == name and (kind := object_class(found.kind)):
+                        held.add(objects.write(found.data, kind.type_name.decode()))
+
+
+def rechain(repository: Repository, report: Report) -> str | None:
+    """Link the whole snapshots to each other and return the newest. Ids before the damage stay."""
+    held, _ = inventory(repository, report)
+    with repository.objects() as objects:
+        commits: dict[str, Commit] = {}
+        for name in _possible_commits(Layout(repository.dir)):
+            with suppress(Damaged):
+                commits[name] = objects.read(name, Commit)
+        ordered = sorted(commits, key=lambda name: Snapshot.of(commits[name]).stamp)
+        # What stands for each commit in the new history: itself, a copy of it, or what stood for its parent.
+        standing: dict[str, list[str]] = {}
+        previous: list[str] = []
+        trees: Lacks = {}
+        for name in _parents_first(commits, ordered):
+            commit = commits[name]
+            # A lost parent's own parent is unknown, so the snapshot taken before it takes its place.
+            parents = [new for old in commit.parents for new in standing.get(old.decode(), previous)]
+            if lacking(objects, commit.tree.decode(), held, trees):
+                standing[name] = parents
+            else:
+                commit.parents = [ObjectID(parent.encode()) for parent in dict.fromkeys(parents)]
+                previous = standing[name] = [objects.write(commit.as_raw_string(), "commit")]
+    return next(iter(standing.get(repository.tip() or "", previous)), None)
+
+
+def _possible_commits(layout: Layout) -> Iterator[str]:
+    """Those behind a lost commit can only be found by looking at every object, though not by unpacking it."""
+    for name, path in layout.loose().items():
+        with suppress(*UNREADABLE):
+            if zlib.decompressobj().decompress(next(pieces(path)), 7) == b"commit ":
+                yield name.decode()
+    for path in layout.packs():
+        with closing(load_pack(path, path.with_suffix(".idx"))) as pack:
+            names = {offset: name.hex() for name, offset, _ in pack.index.iterentries()}
+            possible: set[int] = set()
+            for item in pack.data.iter_unpacked():
+                assert item.offset is not None
+                is_delta = item.pack_type_num == OFS_DELTA and isinstance(item.delta_base, int)
+                if item.pack_type_num in (COMMIT, REF_DELTA) or (
+                    is_delta and item.offset - int(item.delta_base or 0) in possible
+                ):
+                    possible.add(item.offset)
+                    yield names[item.offset]
+
+
+def _parents_first(commits: dict[str, Commit], ordered: list[str]) -> list[str]:
+    placed: dict[str, None] = {}
+    waiting = ordered[::-1]
+    while waiting:
+        parents = (parent.decode() for parent in commits[waiting[-1]].parents)
+        if earlier := [parent for parent in parents if parent in commits and parent not in placed]:
+            waiting += earlier
+        else:
+            placed[waiting.pop()] = None
+    return list(placed)

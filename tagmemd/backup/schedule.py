@@ -1,0 +1,101 @@
+"""One frequent tick decides from stored times what is due, so sleep and clock changes need no handling."""
+
+import logging
+import time
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+from typing import TYPE_CHECKING
+
+from apscheduler.schedulers.asyncio import AsyncIOScheduler
+
+from tagmemd.backup import status
+from tagmemd.backup.compaction.layout import Layout
+from tagmemd.backup.verify import verify
+from tagmemd.backup.watermark import Watermark
+from tagmemd.errors import Refusal
+
+if TYPE_CHECKING:
+    from tagmemd.backup.backups import Backups
+
+TICK_SECONDS = 30
+RETRY_SECONDS = 600
+_FIRST_TICK_SECONDS = 5
+# Compaction waits for a lull, unless this much is loose.
+_LULL_SECONDS, _URGENT_BYTES = 5, 64 << 20
+
+
+class Schedule:
+    def __init__(self, backups: "Backups") -> None:
+        self._backups = backups
+        self._history = backups.history
+        # A job that is late, as after sleep, still runs, and only once.
+        defaults = {"misfire_grace_time": None, "coalesce": True}
+        self._scheduler = AsyncIOScheduler(timezone=UTC, job_defaults=defaults)
+        self._rest_until = {"backup": 0.0, "compaction": 0.0}
+
+    def start(self) -> None:
+        # It would log every tick, and warn of each one that a long backup overlaps.
+        logging.getLogger("apscheduler").setLevel(logging.ERROR)
+        self._scheduler.add_job(
+            self.tick, "interval", id="tick", seconds=TICK_SECONDS, next_run_time=_after(_FIRST_TICK_SECONDS)
+        )
+        self._scheduler.start()
+        self._history.snapshotted.connect(self._after_snapshot)
+
+    def stop(self) -> None:
+        if self._scheduler.running:
+            self._history.snapshotted.disconnect(self._after_snapshot)
+            self._scheduler.shutdown(wait=False)
+
+    def tick(self) -> None:
+        backups = self._backups
+        if self._is_backup_due(backups.watermark()) and time.monotonic() >= self._rest_until["backup"]:
+            try:
+                backups.back_up()
+            except Refusal as refusal:
+                # Looking for a drive costs nothing, so it is used as soon as it is back.
+                if refusal.code != "DIR_MISSING":
+                    self._rest_until["backup"] = time.monotonic() + RETRY_SECONDS
+        backups.warnings.review(backups.watermark())
+        self._compact()
+        every = timedelta(days=backups.library.config.current.backup.verify_every_days)
+        with suppress(Refusal, OSError):
+            if not backups.record.facts.verified_at:
+                backups.record.update(verified_at=time.time())
+            elif abs(time.time() - backups.record.facts.verified_at) >= every.total_seconds():
+                verify(backups)
+
+    def _is_backup_due(self, mark: Watermark) -> bool:
+        library, facts = self._backups.library, self._backups.record.facts
+        folder = self._backups.folder()
+        if not (folder and mark.dir and library.ready):
+            return False
+        # Failing backups are tried again until one works, since only that clears their alert.
+        failing = "BACKUP_FAILED" in library.alerts
+        used = facts.dir == str(folder.dir)
+        purged = folder.repository.exists() and folder.generation != self._history.generation()
+        # A drive that is unplugged between backups is no reason for one.
+        has_copy = used and (folder.repository.exists() or not folder.dir.is_dir())
+        if failing or purged or status.due_reasons(library, mark, has_copy):
+            return True
+        hours = library.config.current.backup.every_hours
+        changed = facts.commit != self._history.repository.tip()
+        return bool(hours) and changed and status.age(mark).total_seconds() >= hours * 3600
+
+    def _after_snapshot(self, _: str) -> None:
+        lull = 0 if Layout(self._history.dir).sizes()[1] > _URGENT_BYTES else _LULL_SECONDS
+        self._scheduler.add_job(self._compact, id="compaction", run_date=_after(lull), replace_existing=True)
+        # After the clock was put back, the next tick would lie as far ahead as it jumped.
+        tick = self._scheduler.get_job("tick")
+        if tick.next_run_time > _after(TICK_SECONDS):
+            tick.modify(next_run_time=_after(TICK_SECONDS))
+
+    def _compact(self) -> None:
+        if time.monotonic() < self._rest_until["compaction"]:
+            return
+        if not self._history.compact():
+            self._rest_until["compaction"] = time.monotonic() + RETRY_SECONDS
+
+
+def _after(seconds: float) -> datetime:
+    return datetime.now(UTC) + timedelta(seconds=seconds)

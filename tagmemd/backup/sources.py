@@ -1,0 +1,103 @@
+"""Finds what a person wants restored: a snapshot, a backup, a flat set of the plugin's, or a library's folder."""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from tagmemd.backup import flat
+from tagmemd.backup.backups import Backups
+from tagmemd.backup.folder import typed_path
+from tagmemd.backup.objects import Damaged
+from tagmemd.backup.repository import Repository
+from tagmemd.backup.timeline import Timeline
+from tagmemd.engine.layout import CSV, DICTIONARY, INDEX, LEDGER, MISSES, Layout, read_if_present
+from tagmemd.engine.sheet import check_size
+from tagmemd.errors import Refusal
+from tagmemd.messages import say
+
+
+class Source(NamedTuple):
+    stamp: str
+    files: dict[str, bytes]
+    place: Path
+    # A flat set knows nothing of cards, so what it lacks stays as it is.
+    is_whole: bool = True
+    commit: str = ""
+    repository: Repository | None = None
+
+
+def find(backups: Backups, stamp: str, path: str) -> Source:
+    stamp = stamp.strip()
+    if path.strip():
+        return _at(typed_path(path), stamp)
+    if not stamp:
+        raise Refusal("NO_SNAPSHOT", say("history.which"))
+    try:
+        return _in_repository(backups.history.repository, stamp, backups.history.timeline)
+    except Refusal as refusal:
+        if (folder := backups.folder()) and refusal.code != "AMBIGUOUS":
+            if stamp in flat.stamps(folder.dir):
+                return _flat(folder.dir, stamp)
+            # What `main` means in the backup is older than what a person asks for here.
+            exact = stamp
+            if isinstance(refusal, Damaged):
+                exact = backups.history.timeline.find(stamp).commit
+            with suppress(Refusal):
+                if folder.repository.exists() and folder.generation == backups.history.generation():
+                    return _in_repository(folder.repository, exact)
+        raise
+
+
+def _at(path: Path, stamp: str) -> Source:
+    if not path.exists():
+        raise Refusal("SOURCE_MISSING", say("history.source_missing", path=path))
+    if named := flat.SET.fullmatch(path.name):
+        return _flat(path.parent, named[1])
+    for repository in (Repository(path), Repository(path, bare=True)):
+        # A data directory may be somebody's repository too, and then its files are what counts.
+        if repository.exists() and (stamp or repository.is_ours() or not (path / CSV).is_file()):
+            return _in_repository(repository, stamp or "main")
+    if (path / CSV).is_file():
+        return _data_directory(Layout(path))
+    return _in_backup_folder(path, stamp)
+
+
+def _in_backup_folder(path: Path, stamp: str) -> Source:
+    stamps = flat.stamps(path)
+    repositories = [
+        found for child in sorted(path.glob("tagmemd-*")) if (found := Repository(child)).exists()
+    ]
+    if stamp in stamps or (stamps and not stamp and not repositories):
+        return _flat(path, stamp or stamps[0])
+    if len(repositories) > 1:
+        choices = "".join(f"\n  {found.dir}  {_newest(found)}" for found in repositories)
+        raise Refusal("AMBIGUOUS", say("history.several_libraries", path=path, choices=choices))
+    if repositories:
+        return _in_repository(repositories[0], stamp or "main")
+    if stamps:
+        raise Refusal("NO_SNAPSHOT", say("history.no_set", name=stamp[:40], stamps=", ".join(stamps[:10])))
+    raise Refusal("NO_SNAPSHOT", say("history.no_backup_here", path=path))
+
+
+def _newest(repository: Repository) -> str:
+    with suppress(Refusal):
+        snapshot = Timeline(repository).find("main")
+        return say("history.choice", stamp=snapshot.stamp, count=snapshot.entries)
+    return ""
+
+
+def _in_repository(repository: Repository, name: str, timeline: Timeline | None = None) -> Source:
+    snapshot = (timeline or Timeline(repository)).find(name)
+    files = repository.files(snapshot.commit)
+    return Source(snapshot.stamp, files, repository.dir, commit=snapshot.commit, repository=repository)
+
+
+def _flat(folder: Path, stamp: str) -> Source:
+    return Source(stamp, flat.files(folder, stamp), folder, is_whole=False)
+
+
+def _data_directory(layout: Layout) -> Source:
+    check_size(layout.csv.stat().st_size, layout.csv)
+    names = (CSV, DICTIONARY, LEDGER, MISSES, INDEX, *layout.card_files())
+    files = {name: data for name in names if (data := read_if_present(layout.root / name)) is not None}
+    return Source(layout.root.name, files, layout.root)

@@ -1,0 +1,100 @@
+"""A library's files at one moment, wherever they are kept, and what differs between two such moments."""
+
+import difflib
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from tagmemd.backup import story
+from tagmemd.backup.objects import object_id
+from tagmemd.backup.repository import Repository, is_library_file
+from tagmemd.backup.rows import changed_rows
+from tagmemd.engine.change import RowChange
+from tagmemd.engine.layout import CSV
+
+_MOST_FILES, _MOST_PATCHES, _MOST_PATCHED_BYTES = 200, 20, 1 << 17
+
+
+class Version(NamedTuple):
+    # Each file's git id, by path, so that equal files need not be read.
+    ids: Mapping[str, str]
+    load: Callable[[str], bytes]
+
+    @classmethod
+    def of_files(cls, files: Mapping[str, bytes]) -> "Version":
+        return cls({path: object_id(data) for path, data in files.items()}, files.__getitem__)
+
+    @classmethod
+    def of_commit(cls, repository: Repository, commit: str) -> "Version":
+        with repository.objects() as objects:
+            ids = {path: blob for path, blob in objects.blobs(commit).items() if is_library_file(path)}
+
+        def load(path: str) -> bytes:
+            with repository.objects() as objects:
+                return objects.blob(ids[path], path)
+
+        return cls(ids, load)
+
+    def read(self, path: str) -> bytes:
+        return self.load(path) if path in self.ids else b""
+
+
+NOTHING = Version.of_files({})
+
+
+def changed_paths(old: Version, new: Version) -> list[str]:
+    return sorted(path for path in {*old.ids, *new.ids} if old.ids.get(path) != new.ids.get(path))
+
+
+def rows_between(old: Version, new: Version) -> list[RowChange]:
+    if old.ids.get(CSV) == new.ids.get(CSV):
+        return []
+    return changed_rows(old.read(CSV), new.read(CSV)) or []
+
+
+def describe_row(row: RowChange) -> dict[str, Any]:
+    before, after = (entry.cells() if entry else {} for entry in row)
+    return {
+        "id": row.entry.id,
+        "change": _verb(row.before is not None, row.after is not None),
+        "content": row.entry.content,
+        "fields": [
+            {"field": column, "before": before.get(column, ""), "after": after.get(column, "")}
+            for column in before | after
+            if column != "id" and before.get(column, "") != after.get(column, "")
+        ],
+    }
+
+
+def describe(
+    old: Version, new: Version, rows: Sequence[RowChange], offset: int, limit: int
+) -> dict[str, Any]:
+    """One page of the rows that differ, and the other files that do."""
+    paths = [path for path in changed_paths(old, new) if path != CSV]
+    files = [
+        {
+            "path": path,
+            "change": _verb(path in old.ids, path in new.ids),
+            "patch": _patch(old.read(path), new.read(path)) if number < _MOST_PATCHES else None,
+        }
+        for number, path in enumerate(paths[:_MOST_FILES])
+    ]
+    return {
+        "counts": story.tally(rows) | {"files": len(paths)},
+        "total": len(rows),
+        "offset": offset,
+        "hasMore": offset + limit < len(rows),
+        "entries": [describe_row(row) for row in rows[offset : offset + limit]],
+        "files": files,
+    }
+
+
+def _verb(was_there: bool, is_there: bool) -> str:
+    return "changed" if was_there and is_there else "added" if is_there else "removed"
+
+
+def _patch(old: bytes, new: bytes) -> str | None:
+    """None for a binary or large file."""
+    if len(old) + len(new) > _MOST_PATCHED_BYTES or b"\0" in old + new:
+        return None
+    before, after = (data.decode(errors="replace").splitlines() for data in (old, new))
+    return "\n".join(list(difflib.unified_diff(before, after, lineterm="", n=1))[2:200])

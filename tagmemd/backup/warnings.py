@@ -1,0 +1,81 @@
+"""The alerts that tell a person they are not protected, and what clears each of them."""
+
+import shutil
+from contextlib import suppress
+from datetime import datetime
+
+from tagmemd.alerts import Action
+from tagmemd.backup.history import History
+from tagmemd.backup.status import record_count
+from tagmemd.backup.watermark import Watermark
+from tagmemd.engine.library import Library
+from tagmemd.errors import Refusal
+from tagmemd.messages import say
+
+LEAST_FREE_BYTES = 200 << 20
+# These say nothing about the backup folder, and have an alert of their own where they need one.
+_NOT_FAILURES = ("NO_DIR", "CFG_BROKEN", "INTERRUPTED")
+
+
+class Warnings:
+    def __init__(self, library: Library, history: History) -> None:
+        self._library = library
+        self._history = history
+        self._alerts = library.alerts
+
+    def backup_failed(self, refusal: Refusal) -> None:
+        if refusal.code not in _NOT_FAILURES and self._library.ready:
+            retry = Action(label=say("backup.back_up_now"), path="/backup")
+            self._alerts.post(
+                "BACKUP_FAILED", say("backup.failed", cause=refusal.text), urgent=True, action=retry
+            )
+
+    def backup_settled(self) -> None:
+        self._alerts.clear("BACKUP_DUE")
+        self._alerts.clear("BACKUP_FAILED")
+
+    def backup_made(self, *, configured: bool) -> None:
+        self._alerts.clear("DICTIONARY_CHANGED")
+        if configured:
+            self.backup_settled()
+
+    def review(self, mark: Watermark) -> None:
+        """Post or clear those that follow from the present state."""
+        self._review_space(mark)
+        if not self._library.ready:
+            return
+        self._set("BACKUP_CONFIG", mark.problem.text if mark.problem else "", urgent=True)
+        changed = mark.dictionary_changed(self._library.dictionary)
+        self._set("DICTIONARY_CHANGED", say("backup.dictionary_changed") if changed else "")
+        if mark.dir:
+            self._alerts.clear("BACKUP_DUE")
+        elif not mark.problem:
+            self._alerts.clear("BACKUP_FAILED")
+            if self._is_worth_a_backup(mark):
+                self._alerts.post("BACKUP_DUE", say("backup.unprotected"))
+
+    def _is_worth_a_backup(self, mark: Watermark) -> bool:
+        """A person's first few memories are not greeted with a warning, until they have rested for a day."""
+        count, tip = record_count(self._library), self._history.repository.tip()
+        with suppress(Refusal):
+            if count and tip and (datetime.now().astimezone() - self._history.timeline.get(tip).at).days >= 1:
+                return True
+        return count >= mark.threshold("promptEveryEntries")
+
+    def _review_space(self, mark: Watermark) -> None:
+        needed = LEAST_FREE_BYTES
+        with suppress(OSError):
+            # A rewrite, its last good copy, a snapshot and a compaction each need room for the whole file.
+            needed = max(needed, 8 * self._library.layout.csv.stat().st_size)
+        cramped = ""
+        for folder in filter(None, (mark.dir, self._library.state, self._library.layout.root)):
+            with suppress(OSError):
+                if shutil.disk_usage(folder).free < needed:
+                    cramped = say("backup.disk_low", dir=folder, megabytes=needed >> 20)
+        self._set("DISK_LOW", cramped, urgent=True)
+
+    def _set(self, code: str, text: str, *, urgent: bool = False) -> None:
+        if text:
+            self._alerts.post(code, text, urgent=urgent)
+        else:
+            self._alerts.clear(code)

@@ -1,0 +1,64 @@
+"""`store/backup.json`, shared with dsh-tag-memory: where backups go, when one is due, and the last one."""
+
+import json
+from contextlib import suppress
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from tagmemd import durable
+from tagmemd.engine.dictionary import Dictionary
+from tagmemd.errors import Refusal
+from tagmemd.messages import say
+from tagmemd.text import decode
+
+_THRESHOLDS = {"promptEveryEntries": 20, "staleDays": 30, "keepCopies": 10}
+
+
+class Watermark:
+    """The file as it is now. One that cannot be read is never written, since that would wipe its settings."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.values: dict[str, Any] = {}
+        self.problem: Refusal | None = None
+        try:
+            values = json.loads(decode(path.read_bytes(), path))
+            if not isinstance(values, dict):
+                raise ValueError(say("backup.not_an_object"))
+            self.values = values
+        except FileNotFoundError:
+            pass
+        except (OSError, ValueError, RecursionError, Refusal) as error:
+            self.problem = Refusal("CFG_BROKEN", say("backup.config_broken", path=path, cause=error))
+
+    def update(self, **values: object) -> None:
+        if self.problem:
+            raise self.problem
+        self.values = (self.values or {"backupDir": "", "lastBackupAt": "", **_THRESHOLDS}) | values
+        durable.replace(self.path, (json.dumps(self.values, ensure_ascii=False, indent=2) + "\n").encode())
+
+    def text(self, key: str) -> str:
+        return str(self.values.get(key) or "").strip()
+
+    def number(self, key: str) -> int | None:
+        with suppress(KeyError, TypeError, ValueError, OverflowError):
+            return int(self.values[key])
+        return None
+
+    def threshold(self, key: str) -> int:
+        return max(self.number(key) or 0, 0) or _THRESHOLDS[key]
+
+    @property
+    def dir(self) -> Path | None:
+        return Path(self.text("backupDir")).expanduser() if self.text("backupDir") else None
+
+    @property
+    def at(self) -> datetime | None:
+        with suppress(ValueError, OverflowError, OSError):
+            return datetime.fromisoformat(self.text("lastBackupAt")).astimezone()
+        return None
+
+    def dictionary_changed(self, dictionary: Dictionary) -> bool | None:
+        known = self.text("lastSchemaSha")
+        return dictionary.sha256 != known if known else None
