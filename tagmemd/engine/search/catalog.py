@@ -18,7 +18,7 @@ Prefer = Callable[[str], float]
 # No question is longer. What follows is a pasted text, and its opening says what it is about.
 _LONGEST_QUERY = 10_000
 # Of the best score. Below it, a document is a worse use of the agent's context than nothing.
-_TRAILING = 0.4
+_TRAILING = 0.3
 
 
 class Match(NamedTuple):

@@ -19,7 +19,11 @@ _TRANSLATION = 0.9
 _SYNONYM = 0.4
 _ADJACENT = 0.2
 # Without a word in common, a document must have this share of the characters, and at least two.
-_QUORUM = 0.4
+_QUORUM = 0.3
+# But in a query of this few characters, one that is this rare is enough: 鲸鱼 finds 蓝鲸.
+# In a few hundred documents any character can look rare, so there none is.
+_SHORT = 4
+_RARE = 0.01
 # Bounds on the work of one search. The commonest terms, which say least, are the ones left out.
 _MOST_PIECES = 400
 _MOST_CHARACTERS = 200
@@ -111,6 +115,9 @@ class Query:
             if first in self.weights and second in self.weights and not is_cjk(first) and not is_cjk(second)
         ]
         self._leads = {term: shares[term] for term in self.weights if term in wording.leads}
+        if len(wording.strays) <= _SHORT:
+            rare = (term for term in wording.strays if 0 < view.frequency(term) <= view.size * _RARE - 3)
+            self._leads.update(dict.fromkeys(rare, 1.0))
         self.senses: list[Sense] = []
         for known, synonyms in others.items():
             is_partial = (

@@ -7,18 +7,30 @@ the telling word: one that few documents have. The longer the message, the more 
 import math
 import re
 
+from tagmemd.engine.search import glossary
 from tagmemd.engine.search.document import Passage
 from tagmemd.engine.search.query import Query, Wording
 from tagmemd.engine.search.tokeniser import is_cjk, needle, pieces
 from tagmemd.engine.search.view import View
-from tagmemd.engine.search.vocabulary import FUNCTION_WORDS, SMALL_TALK, SMALL_TALK_PHRASES, VAGUE_WORDS
+from tagmemd.engine.search.vocabulary import (
+    FUNCTION_WORDS,
+    SMALL_TALK,
+    SMALL_TALK_PHRASES,
+    VAGUE_CHARACTERS,
+    VAGUE_WORDS,
+)
 
 _VAGUE = 0.25
-_IN_TITLE = 1.6
+# Messages go to a coding agent, so a shared word of its trade is less likely to be chance.
+_SOFTWARE = 1.3
+_IN_TITLE = 1.8
 _IN_ASIDE = 0.6
-_STAND_IN = 0.7
+_STAND_IN = 0.6
+_CHARACTER = 0.45
+# A word that the library has never seen suggests another subject, the more so the more it has seen.
+_UNKNOWN = 1.1
 _LEAST = 0.4
-_FOR_ONE_WORD = 0.62
+_FOR_ONE_WORD = 0.8
 _GROWTH = 0.55
 _MOST = 3.5
 # Once the message is known to be on a subject of the library, less is asked of the next documents.
@@ -48,9 +60,9 @@ def wordings(message: str) -> list[Wording]:
 
 
 def _is_telling(term: str) -> bool:
-    return term not in VAGUE_WORDS and (
-        len(term) > 2 or is_cjk(term) or (len(term) == 2 and not term.isdigit())
-    )
+    if is_cjk(term):
+        return term not in VAGUE_WORDS and not VAGUE_CHARACTERS.issuperset(term)
+    return term not in VAGUE_WORDS and len(term) > (2 if term.isdigit() else 1)
 
 
 class Judge:
@@ -59,10 +71,15 @@ class Judge:
         self._worth = {term: self._value(term) for term in wording.leads}
         self._shared = [(needle(term), term) for term in query.weights if term in self._worth]
         self._senses = query.senses
-        words = sum(self._worth[term] for term in wording.words if not is_cjk(term))
-        vague = {character for term in wording.leads if term in VAGUE_WORDS for character in term}
-        characters = sum(_VAGUE if character in vague else 1 for character in wording.strays)
-        self._needed = min(_MOST, max(_LEAST, _FOR_ONE_WORD * (words + characters / 2) ** _GROWTH))
+        words = sum(self._worth[term] * self._strangeness(term) for term in wording.words if not is_cjk(term))
+        vague = {character for term in wording.leads if not _is_telling(term) for character in term}
+        characters = sum(_VAGUE if term in vague else self._strangeness(term) for term in wording.strays)
+        self._needed = min(_MOST, max(_LEAST, _FOR_ONE_WORD * (words + characters * _CHARACTER) ** _GROWTH))
+
+    def _strangeness(self, term: str) -> float:
+        if self._view.frequency(term) or term in glossary.software_words():
+            return 1
+        return 1 + _UNKNOWN * self._view.size / (self._view.size + _IMAGINED)
 
     def _value(self, term: str) -> float:
         size = self._view.size + _IMAGINED
@@ -79,6 +96,8 @@ class Judge:
             at = form.find(found)
             place = _IN_TITLE if at < passage.body_start else _IN_ASIDE if at >= passage.body_end else 1
             value = share * place * (self._worth.get(term) or self._value(term))
+            if term in glossary.software_words() and _is_telling(term):
+                value *= _SOFTWARE
             for unit in term if is_cjk(term) else [term]:
                 credits[unit] = max(credits.get(unit, 0), value / 2 if is_cjk(term) else value)
 

@@ -9,7 +9,7 @@ from tagmemd.engine.search.document import Passage
 from tagmemd.engine.search.query import Query
 
 _K1 = 0.5
-_B = 0.4
+_B = 0.3
 # What an occurrence in the title adds to the count, and what one in the aside alone is worth.
 _TITLE = 1.5
 _ASIDE = 0.4

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cache
+from itertools import chain
 from pathlib import Path
 
 from tagmemd.engine.search.tokeniser import is_cjk, stem
@@ -9,15 +10,23 @@ from tagmemd.engine.search.tokeniser import is_cjk, stem
 _LONGEST = 4
 
 
+def _meanings(name: str) -> Iterator[list[str]]:
+    for line in (Path(__file__).parent / f"{name}.txt").read_text("utf-8").splitlines():
+        yield list(dict.fromkeys(word if is_cjk(word) else stem(word) for word in line.split()))
+
+
 @cache
 def _synonyms() -> dict[str, tuple[str, ...]]:
     table: dict[str, tuple[str, ...]] = {}
-    for path in sorted(Path(__file__).parent.glob("*.txt")):
-        for line in path.read_text("utf-8").splitlines():
-            words = list(dict.fromkeys(word if is_cjk(word) else stem(word) for word in line.split()))
-            for word in words:
-                table[word] = (*table.get(word, ()), *(other for other in words if other != word))
+    for words in chain(_meanings("software"), _meanings("everyday")):
+        for word in words:
+            table[word] = (*table.get(word, ()), *(other for other in words if other != word))
     return table
+
+
+@cache
+def software_words() -> frozenset[str]:
+    return frozenset(chain.from_iterable(_meanings("software")))
 
 
 def synonyms(word: str) -> tuple[str, ...]:
