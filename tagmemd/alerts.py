@@ -48,6 +48,10 @@ class Alerts:
         with suppress(OSError, ValidationError):
             self._alerts = _STORED.validate_json(path.read_bytes())
 
+    def __contains__(self, code: str) -> bool:
+        """Whether the alert stands, dismissed or not."""
+        return code in self._alerts
+
     def active(self) -> list[Alert]:
         return [alert for alert in self._alerts.values() if not alert.dismissed]
 

@@ -67,7 +67,9 @@ class SemanticSettings(Section):
 
 class Settings(Section):
     language: Language | None = None
-    data_dir: str = Field("", validation_alias=AliasChoices("dataDir", "libraryDir"))
+    data_dir: str = Field(
+        "", validation_alias=AliasChoices("dataDir", "libraryDir"), serialization_alias="dataDir"
+    )
     port: int = Field(7421, ge=0, le=65535)
     agent: str = ""
     notifications: bool = True

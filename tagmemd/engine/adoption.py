@@ -209,7 +209,7 @@ class Adoption:
                 again=True,
             )
         if removed:
-            undo = Action(label=say("library.undo"), path="/undo")
+            undo = Action(label=say("library.undo"), path="/undo", body={"ids": list(removed)})
             self._alerts.post(
                 "ROWS_DELETED",
                 say("library.rows_deleted", count=len(removed), ids=story.some(removed)),

@@ -11,6 +11,14 @@ from tagmemd.engine.sheet import Form
 from tagmemd.errors import Refusal
 from tagmemd.messages import say
 
+BACKUP_DEFAULTS = {
+    "backupDir": "",
+    "lastBackupAt": "",
+    "promptEveryEntries": 20,
+    "staleDays": 30,
+    "keepCopies": 10,
+}
+
 
 def is_nine_column(root: Path) -> bool:
     """dsh-tag-memory 1.x keeps an incompatible table at the same path."""
@@ -42,18 +50,11 @@ def check_may_create(layout: Layout, *, asked_for: bool) -> None:
 
 
 def starter_files() -> dict[str, bytes]:
-    thresholds = {
-        "backupDir": "",
-        "lastBackupAt": "",
-        "promptEveryEntries": 20,
-        "staleDays": 30,
-        "keepCopies": 10,
-    }
     return {
         CSV: Form().render([]),
         DICTIONARY: starter_dictionary(),
         INDEX: say("dictionary.index").encode(),
-        "store/backup.json": _json(thresholds),
+        "store/backup.json": _json(BACKUP_DEFAULTS),
     }
 
 

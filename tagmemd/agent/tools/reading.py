@@ -1,0 +1,142 @@
+"""memory_recall and memory_export."""
+
+import re
+from typing import Any, Literal
+
+from pydantic import NonNegativeInt
+
+from tagmemd.agent.memory import Memory, Session
+from tagmemd.agent.tool import Arguments, Result, Text, Tool, named
+from tagmemd.engine import listing, recall
+from tagmemd.engine.entry import EXTERNAL, Entry
+from tagmemd.engine.export import export_text
+from tagmemd.engine.filters import compile_filter, parse_condition
+from tagmemd.engine.library import Library
+from tagmemd.engine.secrets import mask_entry
+from tagmemd.engine.story import title
+from tagmemd.engine.strength import strength_of, use_count
+from tagmemd.engine.vocabulary import shown_field, shown_value
+from tagmemd.messages import say
+from tagmemd.text import shorten
+
+MAX_REPLY_CHARS = 30_000
+_MOST_HITS, _MOST_HITS_FOR_ALL = 50, 200
+_BRIEF_CHARS = 600
+
+
+class Recall(Arguments):
+    query: Text = named("query", "关键词", default="")
+    filter: dict[str, Any] | list[Any] | str = named("filter", "条件", "cond", default="")
+    limit: int = named("limit", "取几条", default=0)
+    detail: bool = named("detail", "详细", default=False)
+    all: bool = named("all", "全部", default=False)
+    review: bool = named("review", "复盘", default=False)
+
+
+class Export(Arguments):
+    status: Text = named("status", "状态", default="")
+    format: Literal["csv", "json"] = named("format", "格式", default="csv")
+    offset: NonNegativeInt = 0
+
+
+def _recall(memory: Memory, session: Session, arguments: Recall) -> Result:
+    library, project = memory.library, memory.project_of(session)
+    condition = parse_condition(arguments.filter)
+    chosen = compile_filter(condition, library, memory.projects)
+    limit = max(arguments.limit, 0) or memory.config.current.search_limit or library.dictionary.take_first
+    limit = _MOST_HITS_FOR_ALL if arguments.all else min(limit, _MOST_HITS)
+    total, entries = recall.recall(library, memory.finder, arguments.query, chosen, limit, project)
+    if not entries:
+        if condition or arguments.query.strip():
+            recall.note_miss(library, condition, arguments.query[:2000], project)
+        return Result(_miss(library, arguments.review), {"total": 0, "hits": []})
+
+    share = MAX_REPLY_CHARS // len(entries)
+    blocks: list[str] = []
+    hits, room = [], MAX_REPLY_CHARS
+    for entry in entries:
+        safe = _cut(
+            mask_entry(entry), max(200, share - 1000) if arguments.detail else min(_BRIEF_CHARS, share)
+        )
+        block = _hit(library, safe, arguments.detail)
+        if (room := room - len(block)) < 0 and blocks:
+            break
+        blocks.append(block)
+        hits.append(listing.as_fields(library, safe))
+    ending = [say("tools.more", count=total - len(hits))] if total > len(hits) else []
+    return Result(
+        "\n".join([say("tools.found", total=total), *blocks, *ending]), {"total": total, "hits": hits}
+    )
+
+
+def _cut(entry: Entry, limit: int) -> Entry:
+    if not entry.extra and max(map(len, entry)) <= 200:
+        return entry
+    return entry.with_cells(
+        {
+            c: shorten(cell, limit if c == "内容" else max(200, limit // 8))
+            for c, cell in entry.cells().items()
+        }
+    )
+
+
+def _hit(library: Library, entry: Entry, detail: bool) -> str:
+    entry = library.table.shown(entry)
+    tags = [(field.name, field.column) for field in library.dictionary.dimensions]
+    tags += [
+        (column, column) for column in ("项目", "依据", "时间", *(("角色", "工具", "版本") if detail else ()))
+    ]
+    if detail or not library.table.is_live(entry):
+        tags.append(("状态", "状态"))
+    pairs = (f"{shown_field(name)}={shown_value(c, cell)}" for name, c in tags if (cell := entry.cell(c)))
+    lines = [f"[{entry.id}] {entry.content}", " ".join(pairs)]
+    columns = ("环境", "原因", "备注", "关键词", *dict(entry.extra)) if detail else ("环境",)
+    lines += [f"{shown_field(column)}: {cell}" for column in columns if (cell := entry.cell(column))]
+    if detail:
+        strength = strength_of(entry, library.ledger)
+        uses = use_count(entry, library.ledger)
+        lines.append(say("tools.strength", strength=strength.value, last=strength.last or "—", uses=uses))
+    if entry.source == EXTERNAL:
+        lines.append(say("tools.external"))
+    # Indented, a stored line cannot pass for the start of another hit.
+    return "\n  ".join("\n".join(lines).splitlines())
+
+
+def _miss(library: Library, review: bool) -> str:
+    if not review:
+        return say("tools.miss")
+    newest = (f"[{entry.id}] {title(entry, 80)}" for entry in reversed(library.table.live()[-3:]))
+    return "\n".join([say("tools.miss"), say("tools.miss_review"), *newest])
+
+
+def _export(memory: Memory, session: Session, arguments: Export) -> Result:
+    library = memory.library
+    entries = library.readable().entries
+    if arguments.status:
+        chosen = compile_filter({"状态": arguments.status}, library, memory.projects)
+        entries = list(listing.passing(library.table, chosen))
+    shown: list[Entry] = []
+    room = MAX_REPLY_CHARS
+    for entry in entries[arguments.offset : arguments.offset + 1000]:
+        safe = _cut(mask_entry(entry), MAX_REPLY_CHARS // 2)
+        room -= sum(map(len, safe)) + (250 if arguments.format == "json" else 30)
+        if room < 0 and shown:
+            break
+        shown.append(safe)
+    body = export_text(library, shown, arguments.format).rstrip("\n")
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", body))])
+    lines = [
+        say("tools.exported", count=len(shown), total=len(entries)),
+        f"{fence}{arguments.format}",
+        body,
+        fence,
+    ]
+    if (reached := arguments.offset + len(shown)) < len(entries):
+        lines.append(say("tools.export_more", offset=reached))
+    return Result("\n".join(lines), {"total": len(entries), "shown": len(shown), "offset": arguments.offset})
+
+
+TOOLS = [
+    Tool("memory_recall", "tools", Recall, _recall, read_only=True),
+    Tool("memory_export", "tools", Export, _export, read_only=True),
+]

@@ -1,0 +1,75 @@
+"""memory_review: the inventory, and gap cards."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator
+
+from tagmemd.agent.memory import Memory, Session
+from tagmemd.agent.tool import Arguments, Result, Text, Tool, named
+from tagmemd.agent.tools.writing import write_for
+from tagmemd.engine import review, writing
+from tagmemd.engine.entry import EPISODE, OBSERVED
+from tagmemd.messages import say
+
+_LISTED = 15
+_MODES = {"盘点": "inventory", review.GAP: "gap"}
+_SECTIONS = (
+    ("衰减候选", "衰减候选", "tools.review_faded"),
+    ("晋升候选", "晋升候选", "tools.review_promotable"),
+    ("冲突候选", "冲突候选", "tools.review_conflicts"),
+    ("缺口未补", "缺口", "tools.review_gaps"),
+    ("召回失败未补", "召回失败", "tools.review_misses"),
+    ("原文总结未配对", "未配对", "tools.review_unpaired"),
+)
+
+
+class Review(Arguments):
+    kind: Annotated[
+        Literal["inventory", "gap"], BeforeValidator(lambda mode: _MODES.get(str(mode), mode))
+    ] = named("kind", "类型", default="inventory")
+    content: Text = named("content", "内容", default="")
+    context: Text = named("context", "环境", default="")
+    reason: Text = named("reason", "原因", default="")
+    keywords: Text = named("keywords", "关键词", default="")
+
+
+def _review(memory: Memory, session: Session, arguments: Review) -> Result:
+    if arguments.kind == "gap":
+        return _file_gap(memory, session, arguments)
+    found = review.inventory(memory.library, _LISTED)
+    return Result(describe_inventory(found), found)
+
+
+def describe_inventory(found: dict[str, Any]) -> str:
+    lines = [say("tools.review_heading", live=found["统计"]["生效条目"])]
+    for name, counted_as, heading in _SECTIONS:
+        lines += [
+            "",
+            say(heading, count=found["统计"][counted_as]),
+            *(f"- {_line(item)}" for item in found[name][:_LISTED]),
+        ]
+    return "\n".join(lines)
+
+
+def _line(item: dict[str, Any]) -> str:
+    if "a" in item:
+        return f"{_line(item['a'])} ↔ {_line(item['b'])}"
+    if "kw" in item:
+        return f"{item['time']} {item['kw']} {item['cond']}"[:200]
+    remark = item.get("理由") or ", ".join(item.get("已验证项目", ()))[:200]
+    return f"[{item['id']}] {item['内容']}" + (f" ({remark})" if remark else "")
+
+
+def _file_gap(memory: Memory, session: Session, arguments: Review) -> Result:
+    card = writing.plain_defaults(memory.library.dictionary, by_person=False) | {
+        "内容": arguments.content,
+        "原因": arguments.reason or say("tools.gap_reason"),
+        "深度": EPISODE,
+        "稳定性": OBSERVED,
+        "关键词": arguments.keywords or "缺口,复盘",
+        "备注": "缺口立卡（memory_review）",
+    }
+    return write_for(memory, session, card | ({"环境": arguments.context} if arguments.context else {}))
+
+
+TOOLS = [Tool("memory_review", "tools", Review, _review)]

@@ -1,0 +1,84 @@
+"""Turns the declared routes into an aiohttp application."""
+
+import asyncio
+from collections.abc import Mapping
+from typing import Any
+from urllib.parse import quote
+
+from aiohttp import web
+from aiohttp.typedefs import Handler
+from pydantic import ValidationError
+from pydantic_core import from_json
+
+from tagmemd.api.guard import encode, guard, json_response
+from tagmemd.api.parts import Parts
+from tagmemd.api.routing import MAX_BODY, Download, Route, all_routes, route_modules
+from tagmemd.client import API
+from tagmemd.errors import BadRequest, explain
+from tagmemd.messages import say
+
+# A filter or a question in Chinese takes nine bytes a character in a URL.
+MAX_REQUEST_LINE = 128 * 2**10
+
+
+def make_runner(parts: Parts) -> web.AppRunner:
+    app = web.Application(middlewares=[guard(parts.token)], client_max_size=MAX_BODY)
+    for route in all_routes():
+        app.router.add_route(route.method, API + route.path, _handler(route, parts))
+    for module in route_modules():
+        if hasattr(module, "attach"):
+            module.attach(app, parts)
+    return web.AppRunner(app, access_log=None, shutdown_timeout=0.25, max_line_size=MAX_REQUEST_LINE)
+
+
+async def read_body(request: web.Request, limit: int = MAX_BODY) -> bytes:
+    body = bytearray()
+    while max(len(body), request.content_length or 0) <= limit:
+        try:
+            chunk = await request.content.readany()
+        except web.RequestPayloadError as error:
+            raise BadRequest("BAD_JSON", say("api.bad_json", cause=type(error).__name__)) from error
+        if not chunk:
+            return bytes(body)
+        body += chunk
+    raise BadRequest("TOO_LARGE", say("api.too_large", limit=limit // 2**20), 413)
+
+
+def _handler(route: Route, parts: Parts) -> Handler:
+    def run(body: bytes, named: Mapping[str, str], progress_key: str) -> bytes | Download:
+        try:
+            request = route.model.model_validate({**_json_object(body), **named})
+        except ValidationError as error:
+            raise BadRequest("BAD_REQUEST", say("api.bad_request", cause=explain(error))) from error
+        with parts.progress.following(progress_key):
+            reply = route.handler(parts, request)
+        return reply if isinstance(reply, Download) else encode({"ok": True, **reply})
+
+    async def handle(request: web.Request) -> web.Response:
+        if route.method == "GET":
+            body, named = b"", {**request.query, **request.match_info}
+        else:
+            body, named = await read_body(request, route.max_body), request.match_info
+        progress_key = request.headers.get("X-Progress", "")
+        reply = await asyncio.get_running_loop().run_in_executor(None, run, body, named, progress_key)
+        if isinstance(reply, bytes):
+            return json_response(reply)
+        response = json_response(reply.data)
+        response.headers["Content-Type"] = reply.content_type
+        response.headers["Content-Disposition"] = (
+            f"attachment; filename*=UTF-8''{quote(reply.filename, safe='')}"
+        )
+        return response
+
+    return handle
+
+
+def _json_object(body: bytes) -> dict[str, Any]:
+    try:
+        # This parser refuses runaway nesting and lone surrogates, which the standard one lets through.
+        document = from_json(body, allow_inf_nan=False) if body.strip() else {}
+    except ValueError as error:
+        raise BadRequest("BAD_JSON", say("api.bad_json", cause=error)) from error
+    if not isinstance(document, dict):
+        raise BadRequest("BAD_JSON", say("api.bad_json", cause=type(document).__name__))
+    return document

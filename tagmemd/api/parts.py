@@ -1,0 +1,26 @@
+"""The running parts of the daemon, as routes see them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from tagmemd.agent.memory import Memory
+from tagmemd.api.progress import Progress
+from tagmemd.backup.backups import Backups
+from tagmemd.backup.history import History
+from tagmemd.engine.health import Health
+from tagmemd.watch.watcher import Watcher
+
+
+@dataclass
+class Parts(Memory):
+    home: Path
+    token: str
+    history: History
+    backups: Backups
+    health: Health
+    watcher: Watcher
+    progress: Progress
+    # Asks the daemon to stop. Safe from any thread.
+    stop: Callable[[], None]
+    url: str = ""

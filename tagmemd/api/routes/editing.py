@@ -1,0 +1,117 @@
+"""A person's changes to entries. Each may name the revision that they saw."""
+
+from pydantic import AliasChoices, ConfigDict, Field
+
+from tagmemd.agent.tool import Text
+from tagmemd.api.parts import Parts
+from tagmemd.api.routing import Reply, Request, route
+from tagmemd.engine import retiring, writing
+from tagmemd.engine.entry import ARCHIVED
+from tagmemd.engine.repair import repair
+from tagmemd.errors import Refusal
+
+_PERSON = "用户"
+
+
+class Edit(Request):
+    expected_revision: str = ""
+
+
+class Target(Edit):
+    target_id: str = Field("", validation_alias=AliasChoices("targetId", "目标id", "id"))
+
+
+class Targets(Target):
+    ids: list[str] = Field([], max_length=100_000)
+
+    def all_ids(self) -> list[str]:
+        return self.ids or ([self.target_id] if self.target_id else [])
+
+
+class NewEntry(Edit):
+    """Every other key is a field, by its Chinese or English name. `cwd` gives the default project."""
+
+    model_config = ConfigDict(extra="allow")
+    __pydantic_extra__: dict[str, Text] = Field(init=False)
+    cwd: str = Field("", max_length=4096)
+
+
+class Correction(Target):
+    """Every other key is a field to change. Blank ones are ignored; `clear` names the fields to empty."""
+
+    model_config = ConfigDict(extra="allow")
+    __pydantic_extra__: dict[str, Text] = Field(init=False)
+    clear: list[str] = Field([], max_length=100)
+
+
+class Archive(Targets):
+    status: str = Field(ARCHIVED, validation_alias=AliasChoices("status", "状态"))
+    force: bool = Field(False, validation_alias=AliasChoices("force", "强制复核"))
+    require_candidate: bool = True
+
+
+@route("POST", "/entries")
+def add_entry(parts: Parts, request: NewEntry) -> Reply:
+    """Write an entry. Only its content is needed; the other required fields have defaults."""
+    library = parts.library
+    defaults = writing.plain_defaults(library.dictionary, by_person=True) | {"角色": _PERSON}
+    if project := parts.projects.of_directory(request.cwd).name:
+        defaults["项目"] = project
+    entry, similar = writing.write(
+        library,
+        parts.finder,
+        request.__pydantic_extra__,
+        defaults,
+        capped=False,
+        revision=request.expected_revision,
+    )
+    return {"id": entry.id, "entry": entry.cells(), "similar": [near.id for near in similar]}
+
+
+@route("POST", "/supersede")
+def supersede_entry(parts: Parts, request: Correction) -> Reply:
+    """Correct an entry by appending its successor."""
+    changes = {name: value for name, value in request.__pydantic_extra__.items() if value.strip()}
+    given = dict.fromkeys(request.clear, "") | changes
+    entry = writing.supersede(parts.library, request.target_id, given, revision=request.expected_revision)
+    return {"targetId": request.target_id, "id": entry.id, "version": entry.version, "snapshot": None}
+
+
+@route("POST", "/archive")
+def archive_entries(parts: Parts, request: Archive) -> Reply:
+    """Archive one entry (`targetId`) or a batch (`ids`). With `status` 生效, bring them back."""
+    outcome = retiring.archive(
+        parts.library,
+        [(entry_id, "") for entry_id in request.all_ids()],
+        force=request.force or not request.require_candidate,
+        status=request.status,
+        revision=request.expected_revision,
+    )
+    if request.ids:
+        return outcome
+    [result] = outcome["results"]
+    if not result["ok"]:
+        raise Refusal(result["code"], result["error"], verdict=result["verdict"])
+    return {"targetId": result["id"]} | {
+        key: result[key] for key in ("from", "to", "changed", "snapshot", "verdict")
+    }
+
+
+@route("POST", "/delete")
+def delete_entries(parts: Parts, request: Targets) -> Reply:
+    """Remove entries from the file. The history keeps them, so this can be undone."""
+    ids, snapshot = retiring.delete(parts.library, request.all_ids(), revision=request.expected_revision)
+    return {"ids": ids, "snapshot": snapshot}
+
+
+@route("POST", "/repair")
+def repair_rows(parts: Parts, request: Request) -> Reply:
+    """Give each damaged row its last good version, and set the damaged file aside."""
+    return repair(parts.library)
+
+
+@route("POST", "/false-alarm")
+def mark_false_alarm(parts: Parts, request: Target) -> Reply:
+    """Say that what looks like a secret in an entry is harmless."""
+    parts.health.mark_false_alarm(request.target_id)
+    return {}

@@ -1,0 +1,150 @@
+"""Commands that find and show entries."""
+
+import sys
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+import click
+
+from tagmemd.cli.fields import condition, filter_options
+from tagmemd.cli.output import json_option, print_json, print_table, show
+from tagmemd.client import Client
+from tagmemd.engine.vocabulary import shown_field, shown_value, stored_column
+from tagmemd.messages import say
+
+_LISTED = ("id", "时间", "项目", "类型", "距离")
+
+
+def _value(hit: dict[str, str], name: str) -> str:
+    return shown_value(stored_column(name), hit.get(name, ""))
+
+
+@click.command()
+@click.argument("query", nargs=-1, required=True)
+@click.option(
+    "-n", "--limit", default=5, type=click.IntRange(1, 200), show_default=True, help="How many to show."
+)
+@filter_options
+@json_option
+def recall(query: tuple[str, ...], limit: int, as_json: bool, **filters: Any) -> None:
+    """Search, in Chinese or English; the best match comes first."""
+    found = Client.connect().get(
+        "/entries", q=" ".join(query)[:8000], sort="relevance", limit=limit, cond=condition(**filters)
+    )
+    if as_json:
+        print_json(found)
+        return
+    for hit in found["hits"]:
+        tags = (_value(hit, name) for name in (*_LISTED, *(["状态"] if filters["retired"] else [])))
+        show("  ".join(filter(None, tags)), dim=True)
+        show("  " + hit["内容"][:1000].replace("\n", "\n  ") + ("…" if len(hit["内容"]) > 1000 else ""))
+    show(say("cli.shown", **found) if found["hits"] else say("cli.nothing_found"), dim=True)
+
+
+@click.command("list")
+@click.option("-q", "--contains", help="Only entries with this text in any cell.")
+@click.option(
+    "--sort",
+    default="id_desc",
+    show_default=True,
+    type=click.Choice(["id_desc", "id_asc", "time_desc", "time_asc", "file_desc"]),
+)
+@click.option(
+    "-n", "--limit", default=20, type=click.IntRange(1, 200), show_default=True, help="How many to show."
+)
+@click.option("--offset", default=0, type=click.IntRange(0), help="How many to skip.")
+@filter_options
+@json_option
+def list_entries(
+    contains: str | None, sort: str, limit: int, offset: int, as_json: bool, **filters: Any
+) -> None:
+    """List entries, newest first."""
+    found = Client.connect().get(
+        "/entries", q=contains, sort=sort, limit=limit, offset=offset, cond=condition(**filters)
+    )
+    if as_json:
+        print_json(found)
+    elif found["hits"]:
+        names = (*_LISTED, *(["状态"] if filters["retired"] else []))
+        rows = ([*(_value(hit, name)[:24] for name in names), _title(hit)] for hit in found["hits"])
+        print_table([shown_field(name) for name in (*names, "内容")], rows)
+        show(say("cli.shown", **found), dim=True)
+    else:
+        show(say("cli.nothing_listed"))
+
+
+def _title(hit: dict[str, str]) -> str:
+    line = hit["内容"].partition("\n")[0][:100]
+    return line if line == hit["内容"] else f"{line}…"
+
+
+@click.command("show")
+@click.argument("entry_id", metavar="ID")
+@json_option
+def show_entry(entry_id: str, as_json: bool) -> None:
+    """Show one entry with its strength and its corrections."""
+    found = Client.connect().get(f"/entries/{quote(entry_id, safe='', errors='replace')}")
+    if as_json:
+        print_json(found)
+        return
+    entry = found["entry"] | {
+        "强度": f"{found['strength']:.2f}",
+        "最后强化": found["last"],
+        "已验证项目": ", ".join(found["verifiedProjects"]),
+        "使用次数": str(found["uses"]),
+    }
+    names = dict.fromkeys(["id", "内容", "环境", "原因", "时间", *entry])
+    rows = [(shown_field(name), _value(entry, name)) for name in names if entry[name]]
+    if len(found["chain"]) > 1:
+        rows.append((say("cli.chain"), " → ".join(link["id"] for link in found["chain"])))
+    print_table([], rows)
+
+
+@click.command()
+@json_option
+def review(as_json: bool) -> None:
+    """List faded, promotable and conflicting entries, gaps and misses."""
+    found = Client.connect().get("/review")
+    if as_json:
+        print_json(found)
+    else:
+        show(found["text"])
+
+
+@click.command()
+@click.argument("file", required=False, type=click.Path(dir_okay=False, allow_dash=True, path_type=Path))
+@click.option(
+    "-o",
+    "--output",
+    type=click.Path(dir_okay=False, allow_dash=True, path_type=Path),
+    help="The same as FILE.",
+)
+@click.option(
+    "--format",
+    "kind",
+    type=click.Choice(["csv", "json", "markdown"]),
+    help="Default: by FILE's ending, else csv.",
+)
+@click.option("--force", is_flag=True, help="Replace FILE if it exists.")
+@filter_options
+@json_option
+def export(
+    file: Path | None, output: Path | None, kind: str | None, force: bool, as_json: bool, **filters: Any
+) -> None:
+    """Write entries to FILE or standard output.
+
+    Without a filter every row is exported, retired ones too. The CSV opens correctly in Excel.
+    """
+    file = file or output
+    kind = kind or (
+        "json" if as_json else {".json": "json", ".md": "markdown"}.get(file.suffix if file else "", "csv")
+    )
+    if file and file.exists() and not force:
+        raise click.UsageError(say("cli.file_exists", path=file))
+    data = Client.connect().download("/export", {"format": kind, "cond": condition(**filters)})
+    if file is None or str(file) == "-":
+        sys.stdout.buffer.write(data)
+    else:
+        file.write_bytes(data)
+        show(say("cli.exported", path=file), err=True)

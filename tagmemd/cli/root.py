@@ -1,0 +1,103 @@
+"""The list of commands, each loaded only when used, and the one place where failures become exit codes."""
+
+import importlib
+import io
+import os
+import sys
+import tomllib
+from contextlib import suppress
+from typing import Any
+
+import click
+
+from tagmemd import __version__, paths
+from tagmemd.cli.output import JSON_WANTED, print_json, printable
+from tagmemd.client import ALREADY_RUNNING_EXIT
+from tagmemd.errors import Refusal, from_os_error
+from tagmemd.messages import say, use_language
+
+# Heading -> module -> its commands.
+_COMMANDS = {
+    "Set up": {
+        "install": ["install", "uninstall", "doctor"],
+        "daemon": ["serve", "status", "stop", "dismiss"],
+        "settings": ["config"],
+    },
+    "Memories": {
+        "page": ["open"],
+        "reading": ["recall", "list", "show", "review", "export"],
+        "writing": ["write", "supersede", "archive", "unarchive", "delete", "repair", "false-alarm"],
+        "edit": ["edit"],
+        "cards": ["card"],
+        "importing": ["import"],
+    },
+    "History": {
+        "history": ["log", "diff", "undo", "restore", "snapshot", "verify"],
+        "backup": ["backup"],
+        "sync": ["sync", "purge"],
+    },
+    "For agents": {"agents": ["mcp", "context"]},
+}
+_MODULE_OF = {name: module for part in _COMMANDS.values() for module, names in part.items() for name in names}
+_EXIT_CODES = {"UNREACHABLE": 3, "ALREADY_RUNNING": ALREADY_RUNNING_EXIT}
+
+
+class _Root(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_MODULE_OF)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _MODULE_OF:
+            return None
+        module = importlib.import_module(f"tagmemd.cli.{_MODULE_OF[cmd_name]}")
+        commands = (value for value in vars(module).values() if isinstance(value, click.Command))
+        return next(command for command in commands if command.name == cmd_name)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for heading, modules in _COMMANDS.items():
+            commands = (self.get_command(ctx, name) for names in modules.values() for name in names)
+            with formatter.section(heading):
+                formatter.write_dl([(f"{c.name:11}", c.get_short_help_str(64)) for c in commands if c])
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise
+        except (Refusal, OSError) as error:
+            refusal = error if isinstance(error, Refusal) else from_os_error(error)
+        except (click.ClickException, click.exceptions.Exit, click.Abort, EOFError):
+            raise
+        except Exception as error:
+            if os.environ.get("TAGMEMD_DEBUG"):
+                raise
+            refusal = Refusal("INTERNAL", say("cli.internal", cause=repr(error)))
+        if ctx.meta.get(JSON_WANTED):
+            print_json(refusal.reply())
+        else:
+            click.echo(printable(refusal.text.strip()), err=True)
+        raise click.exceptions.Exit(_EXIT_CODES.get(refusal.code, 1))
+
+
+@click.group(cls=_Root, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(__version__, prog_name="tagmemd", message="%(prog)s %(version)s")
+def root() -> None:
+    """A long-term memory for coding agents that you can read, edit and roll back.
+
+    Exit codes: 0 done, 1 refused, 2 wrong usage, 3 daemon not reachable, 4 daemon already running.
+    """
+
+
+def run() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        # A GBK pipe cannot take an emoji, and that is no reason to fail.
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")
+    # Loading the whole config would take longer than most commands do.
+    with suppress(OSError, ValueError):
+        language = tomllib.loads((paths.home() / "config.toml").read_text("utf-8-sig", "replace")).get(
+            "language"
+        )
+        use_language(language if language in ("en", "zh") else None)
+    # On Windows, click would expand "*" and "%VAR%" inside a memory's text.
+    root.main(prog_name="tagmemd", windows_expand_args=False)

@@ -1,0 +1,114 @@
+"""`tagmemd config`. It works while the daemon is down, since a setting may be the reason."""
+
+import json
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import click
+
+from tagmemd import paths
+from tagmemd.cli.output import finish, json_option, print_json, print_table, show
+from tagmemd.client import Client, running
+from tagmemd.errors import Refusal
+from tagmemd.messages import say
+
+
+def _settings(patch: Mapping[str, Any] | None = None) -> dict[str, Any]:
+    home = paths.home()
+    settings: dict[str, Any]
+    if address := running(home):
+        client = Client(address)
+        reply = client.post("/settings", {"settings": patch}) if patch else client.get("/settings")
+        settings, problem = reply["settings"], reply["error"]
+    else:
+        from tagmemd.config import Config
+
+        home.mkdir(parents=True, exist_ok=True, mode=0o700)
+        stored = Config(home)
+        settings = (stored.update(patch) if patch else stored.current).model_dump(by_alias=True)
+        problem = stored.problem and stored.problem.text
+    if problem:
+        show(problem, err=True)
+    return settings
+
+
+def _flat(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in settings.items():
+        if isinstance(value, dict) and value:
+            yield from _flat(value, f"{prefix}{key}.")
+        else:
+            yield prefix + key, value
+
+
+def _shown(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def _patch(key: str, value: object) -> dict[str, Any]:
+    # The keys of [projects] are paths and names, which may hold dots.
+    *sections, last = key.split(".", 1 if key.startswith("projects.") else -1)
+    patch = {last: value}
+    for section in reversed(sections):
+        patch = {section: patch}
+    return patch
+
+
+def _current(key: str) -> Any:
+    found = {name: value for name, value in _flat(_settings()) if name == key or name.startswith(f"{key}.")}
+    if not found:
+        raise Refusal("UNKNOWN_SETTING", say("cli.unknown_setting", key=key))
+    return found.get(key, found)
+
+
+@click.group(invoke_without_command=True)
+@json_option
+@click.pass_context
+def config(ctx: click.Context, as_json: bool) -> None:
+    """Show or change settings. A change applies at once."""
+    if ctx.invoked_subcommand:
+        return
+    if as_json:
+        print_json(_settings())
+    else:
+        print_table([], ((key, _shown(value)) for key, value in _flat(_settings())))
+
+
+@config.command("get")
+@click.argument("key")
+@json_option
+def get_setting(key: str, as_json: bool) -> None:
+    """Print one setting, such as snapshot.maxPinned."""
+    value = _current(key)
+    finish(value, as_json, _shown(value))
+
+
+@config.command("set")
+@click.argument("key")
+@click.argument("text", metavar="VALUE")
+@json_option
+def set_setting(key: str, text: str, as_json: bool) -> None:
+    """Change one setting. Separate a list's items with commas."""
+    was = "" if key.startswith("projects.") else _current(key)
+    value: object = text
+    if key in ("dataDir", "presetRoot") and text:
+        value = str(paths.absolute(text))
+    elif not isinstance(was, str):
+        try:
+            value = json.loads(text)
+        except ValueError:
+            value = [item.strip() for item in text.split(",")] if isinstance(was, list) else text
+    finish(_settings(_patch(key, value)), as_json, f"{key} = {_shown(value)}")
+
+
+@config.command("unset")
+@click.argument("key")
+@json_option
+def unset_setting(key: str, as_json: bool) -> None:
+    """Put one setting back to its default, or remove a key that is not a setting."""
+    finish(_settings(_patch(key, None)), as_json, say("cli.setting_reset", key=key))
+
+
+@config.command("path")
+def show_path() -> None:
+    """Print where config.toml is."""
+    show(paths.home() / "config.toml")

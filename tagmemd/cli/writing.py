@@ -1,0 +1,117 @@
+"""Commands that change entries."""
+
+import os
+import sys
+from typing import Any
+
+import click
+
+from tagmemd.cli.fields import field_options
+from tagmemd.cli.output import finish, json_option, print_json, show
+from tagmemd.client import Client
+from tagmemd.engine.vocabulary import shown_field, shown_value
+from tagmemd.messages import say
+
+_IDS = click.argument("ids", metavar="ID...", nargs=-1, required=True)
+
+
+def _given(text: str | None, others: dict[str, str], **named: str | None) -> dict[str, str]:
+    if text == "-":
+        from tagmemd.text import decode
+
+        text = decode(sys.stdin.buffer.read(), "stdin")
+    return {name: value for name, value in {"content": text, **named, **others}.items() if value is not None}
+
+
+@click.command()
+@click.argument("text")
+@field_options
+@json_option
+def write(text: str, as_json: bool, **fields: Any) -> None:
+    """Remember TEXT ("-" reads it from standard input).
+
+    Defaults: this folder's project (universal in your home folder), kind memory, stable, on-demand,
+    source user, context "Not stated" and reason "Asked to remember".
+    """
+    at_home = os.getcwd() in (os.path.realpath(os.path.expanduser("~")), os.path.dirname(os.getcwd()))
+    written = Client.connect().post(
+        "/entries", {"cwd": "" if at_home else os.getcwd(), **_given(text, **fields)}
+    )
+    entry = written["entry"]
+    columns = ("项目", "类型", "成熟度", "稳定性", "距离", "依据")
+    tags = " ".join(
+        f"{shown_field(column)}={shown_value(column, entry[column])}" for column in columns if entry[column]
+    )
+    similar = [say("cli.similar", ids=", ".join(written["similar"]))] if written["similar"] else []
+    finish(written, as_json, "\n".join([say("cli.saved", id=written["id"], tags=tags), *similar]))
+
+
+@click.command()
+@click.argument("entry_id", metavar="ID")
+@click.argument("text", required=False)
+@field_options
+@json_option
+def supersede(entry_id: str, text: str | None, as_json: bool, **fields: Any) -> None:
+    """Correct an entry. Fields that you leave out stay as they are."""
+    if not (given := _given(text, **fields)):
+        raise click.UsageError(say("cli.nothing_to_change"))
+    clear = [name for name, value in given.items() if not value]
+    written = Client.connect().post("/supersede", {**given, "targetId": entry_id, "clear": clear})
+    finish(
+        written, as_json, say("tools.superseded", old=entry_id, id=written["id"], version=written["version"])
+    )
+
+
+def _set_status(ids: tuple[str, ...], status: str, as_json: bool) -> None:
+    outcome = Client.connect().post("/archive", {"ids": ids, "status": status, "force": True})
+    if as_json:
+        print_json(outcome)
+    else:
+        for result in outcome["results"]:
+            show(f"{result['id']}: {result['error'] or shown_value('状态', status)}", err=not result["ok"])
+    if not outcome["allOk"]:
+        sys.exit(1)
+
+
+@click.command()
+@_IDS
+@json_option
+def archive(ids: tuple[str, ...], as_json: bool) -> None:
+    """Put entries away. They stay in the file."""
+    _set_status(ids, "已归档", as_json)
+
+
+@click.command()
+@_IDS
+@json_option
+def unarchive(ids: tuple[str, ...], as_json: bool) -> None:
+    """Bring archived entries back."""
+    _set_status(ids, "生效", as_json)
+
+
+@click.command()
+@_IDS
+@json_option
+def delete(ids: tuple[str, ...], as_json: bool) -> None:
+    """Remove entries from the file. `undo` brings them back."""
+    deleted = Client.connect().post("/delete", {"ids": ids})
+    finish(deleted, as_json, say("cli.deleted", ids=", ".join(deleted["ids"])))
+
+
+@click.command()
+@json_option
+def repair(as_json: bool) -> None:
+    """Repair damaged rows in memory.csv, losing no text."""
+    done = Client.connect().post("/repair")
+    counts = {"restored": len(done["restored"]), "salvaged": len(done["salvaged"]), "path": done["setAside"]}
+    finish(done, as_json, say("cli.repaired", **counts) if done["setAside"] else say("cli.nothing_to_repair"))
+
+
+@click.command("false-alarm")
+@click.argument("entry_id", metavar="ID")
+@json_option
+def false_alarm(entry_id: str, as_json: bool) -> None:
+    """Say that what looks like a secret in an entry is harmless."""
+    finish(
+        Client.connect().post("/false-alarm", {"id": entry_id}), as_json, say("cli.false_alarm", id=entry_id)
+    )

@@ -1,0 +1,91 @@
+"""Builds the daemon's parts, starts them, and has them stopped in the opposite order."""
+
+import gc
+import secrets
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+from tagmemd import durable, paths
+from tagmemd.alerts import Alerts
+from tagmemd.api.parts import Parts
+from tagmemd.api.progress import Progress
+from tagmemd.backup.backups import Backups
+from tagmemd.backup.history import History
+from tagmemd.config import Config
+from tagmemd.daemon.claims import claim_library
+from tagmemd.engine import founding
+from tagmemd.engine.health import Health
+from tagmemd.engine.library import Library, state_dir
+from tagmemd.engine.projects import Projects
+from tagmemd.engine.search import Finder
+from tagmemd.messages import say
+from tagmemd.watch.targets import config_target, library_target
+from tagmemd.watch.watcher import Watcher
+
+
+def build(
+    home: Path, config: Config, data_dir: Path | None, stop: Callable[[], None], stack: ExitStack
+) -> Parts:
+    """Everything that the first answer needs."""
+    library = _open_library(home, config, data_dir, stack)
+    finder = Finder(library)
+    stack.callback(finder.close)
+    history = History(library)
+    return Parts(
+        config=config,
+        alerts=library.alerts,
+        library=library,
+        finder=finder,
+        projects=Projects(config, library.state / "projects.json"),
+        home=home,
+        token=_token(home),
+        history=history,
+        backups=Backups(library, history),
+        health=Health(library),
+        watcher=Watcher(config),
+        progress=Progress(),
+        stop=stop,
+    )
+
+
+def start(parts: Parts, stack: ExitStack) -> None:
+    """The background work."""
+    parts.watcher.follow(library_target(parts.library))
+    parts.watcher.follow(config_target(parts.config, parts.alerts))
+    for part in (parts.history, parts.backups, parts.health, parts.watcher):
+        part.start()
+        stack.callback(part.close)
+
+
+def _open_library(home: Path, config: Config, data_dir: Path | None, stack: ExitStack) -> Library:
+    named = data_dir or paths.data_dir(config.current.data_dir)
+    root = founding.home_beside(named) if founding.is_nine_column(named) else named
+    state = state_dir(home, root)
+    stack.enter_context(claim_library(state, home))
+    state.mkdir(parents=True, exist_ok=True, mode=0o700)
+    alerts = Alerts(state / "alerts.json")
+    # Entries live as long as the daemon, so collecting them would only slow the start and stall later requests.
+    gc.disable()
+    try:
+        library = Library(root, state, config, alerts, create=data_dir is not None or root != named)
+    finally:
+        gc.freeze()
+        gc.enable()
+    if root != named and library.created:
+        alerts.post("LEGACY_FORMAT", say("cli.beside_nine_columns", old=named, new=root), urgent=True)
+    library.changed.connect(
+        lambda change: alerts.clear("LEGACY_FORMAT") if change.origin == "import" else None
+    )
+    return library
+
+
+def _token(home: Path) -> str:
+    """The same across restarts, so that a signed-in page and a configured MCP client keep working."""
+    path = home / "token"
+    with suppress(OSError, ValueError):
+        if len(token := path.read_text("ascii").strip()) >= 32:
+            return token
+    token = secrets.token_urlsafe(32)
+    durable.replace(path, token.encode(), private=True)
+    return token

@@ -1,0 +1,40 @@
+"""The library's files and the config, as things to watch."""
+
+import os
+
+from tagmemd.alerts import Alerts
+from tagmemd.config import Config
+from tagmemd.engine.layout import Signature, signature
+from tagmemd.engine.library import Library
+from tagmemd.watch.watcher import Target
+
+
+def library_target(library: Library) -> Target:
+    layout = library.layout
+    files = (layout.csv, layout.dictionary, layout.ledger, layout.misses, layout.index)
+    names = {path.name for path in (*files, layout.csv.resolve(), layout.store, layout.dictionary.parent)}
+    return Target(
+        folders=lambda: (layout.root, layout.store, layout.dictionary.parent, layout.csv.resolve().parent),
+        wants=lambda path: os.path.basename(path) in names,
+        refresh=library.refresh,
+    )
+
+
+def config_target(config: Config, alerts: Alerts) -> Target:
+    seen: Signature | bool = False
+
+    def refresh() -> float | None:
+        nonlocal seen
+        found = signature(config.path)
+        if found != seen:
+            # An editor may empty the file before it writes it, and an empty config means every default.
+            seen = found
+            return 0.1
+        config.reload()
+        if config.problem:
+            alerts.post("CONFIG_BROKEN", config.problem.text, urgent=True)
+        else:
+            alerts.clear("CONFIG_BROKEN")
+        return None
+
+    return Target(lambda: [config.path.parent], lambda path: path.endswith(config.path.name), refresh)

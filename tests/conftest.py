@@ -1,0 +1,74 @@
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tagmemd.messages import use_language
+from tests.support.daemon import Daemon
+from tests.support.library import Bench
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    max_examples=60,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+_OURS = ("TAGMEMD_", "DSH_", "XDG_", "DEEPSEEK_", "LC_", "GIT_", "CODEX_", "CLAUDE_")
+_DESKTOP = ("DBUS_SESSION_BUS_ADDRESS", "DISPLAY", "WAYLAND_DISPLAY", "USERPROFILE", "SSH_AUTH_SOCK")
+
+
+def _isolate(patch, home):
+    for name in list(os.environ):
+        if name.startswith(_OURS) or name in _DESKTOP:
+            patch.delenv(name)
+    home.mkdir(exist_ok=True)
+    for name in ("HOME", *(("USERPROFILE", "APPDATA", "LOCALAPPDATA") if os.name == "nt" else ())):
+        patch.setenv(name, str(home))
+    patch.setenv("TAGMEMD_HOME", str(home / "state"))
+    patch.setenv("LANG", "C.UTF-8")
+    use_language("en")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _scratch_home_for_shared_fixtures(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        _isolate(patch, tmp_path_factory.mktemp("home"))
+        yield
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path_factory, monkeypatch):
+    """Each test has its own home folder, and none of the developer's settings."""
+    folder = tmp_path_factory.mktemp("home")
+    _isolate(monkeypatch, folder)
+    return folder
+
+
+@pytest.fixture
+def bench(tmp_path):
+    """A new library in this process, with its search index."""
+    with Bench(tmp_path) as opened:
+        yield opened
+
+
+@pytest.fixture
+def library(bench):
+    return bench.library
+
+
+@pytest.fixture
+def stopped_daemon(tmp_path):
+    """Prepare `.data_dir` and `.user_home`, then call `.start()`."""
+    process = Daemon(tmp_path)
+    yield process
+    process.close()
+
+
+@pytest.fixture
+def daemon(stopped_daemon):
+    """A real daemon process on a new library. Starting one takes a second, so share it where you can."""
+    return stopped_daemon.start()
