@@ -101,9 +101,9 @@ class Catalog:
         """Documents that are not retired and whose body has nearly the same terms."""
         return _ordered(near_duplicates(body, self._indexer.quick_view(), self._read))
 
-    def settle(self) -> None:
-        """Wait until the index holds every change. No search needs this."""
-        self._indexer.settle()
+    def is_settled(self) -> bool:
+        """Whether every change is in the index. No search needs to wait for that."""
+        return self._indexer.is_settled()
 
     def rebuild(self) -> None:
         """Remove the index's files, and build it again in the background."""

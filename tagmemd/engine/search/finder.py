@@ -10,6 +10,7 @@ from tagmemd.engine.entry import BURIED, PINNED, UNIVERSAL, Entry
 from tagmemd.engine.links import superseded_ids
 from tagmemd.engine.search.catalog import Catalog, Match
 from tagmemd.engine.search.document import Document
+from tagmemd.engine.search.semantic import Meaning
 from tagmemd.engine.search.tokeniser import narrow
 
 if TYPE_CHECKING:
@@ -38,12 +39,16 @@ class Finder:
 
     def __init__(self, library: "Library") -> None:
         self._library = library
+        self._meaning = Meaning(
+            library.state / "vectors", library.config, library.alerts, self._ids, self._read
+        )
         self._catalog = Catalog(
             library.state / "index",
             keys=self._ids,
             read=self._read,
             version=library.fingerprint(),
             neighbours=_neighbours,
+            meaning=self._meaning.closeness,
         )
         library.changed.connect(self._follow)
 
@@ -77,16 +82,18 @@ class Finder:
         """Live entries worth sending unasked with a user's message."""
         return self._hits(self._catalog.relevant(message, limit, prefer=partial(self._preference, projects)))
 
-    def settle(self) -> None:
-        """Wait until the index holds every change. No search needs this."""
-        self._catalog.settle()
+    def is_settled(self) -> bool:
+        """Whether the background work is done. Searches are complete before that, except by meaning."""
+        return self._catalog.is_settled() and self._meaning.is_settled()
 
     def rebuild(self) -> None:
         """Remove all that was saved about the entries, and build it again in the background."""
         self._catalog.rebuild()
+        self._meaning.rebuild()
 
     def close(self) -> None:
         self._library.changed.disconnect(self._follow)
+        self._meaning.close()
         self._catalog.close()
 
     def _follow(self, change: Change) -> None:
@@ -95,6 +102,7 @@ class Finder:
         # A row is retired, or live again, through the note of another.
         keys += [key for entry in entries if entry.note for key in superseded_ids(entry)]
         self._catalog.touch(keys, self._library.fingerprint())
+        self._meaning.touch(keys)
 
     def _ids(self) -> list[str]:
         return [entry.id for entry in self._library.table.entries]

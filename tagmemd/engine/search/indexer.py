@@ -68,11 +68,8 @@ class Indexer:
             snapshot = self._snapshot
         return View(snapshot, drafts, self._turn)
 
-    def settle(self) -> None:
-        """Return once every change so far is in the index."""
-        self._ready.wait()
-        while self._drafts:
-            self._catch_up()
+    def is_settled(self) -> bool:
+        return self._ready.is_set() and not self._drafts and not self._work.locked()
 
     def rebuild(self) -> None:
         self._ready.wait()

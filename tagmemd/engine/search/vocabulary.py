@@ -43,7 +43,8 @@ QUESTION_PHRASES = _words("""
 SMALL_TALK = _words("""
     afternoon agreed ahead alright amazing appreciate awesome brilliant bye carry cheers continue cool done
     evening exactly excellent fine good goodbye great haha hello hey hi hmm interesting job lgtm lol lot
-    minute moment morning much quite tonight nice night nope now oh ok okay perfect pls proceed really right second sorry
+    minute moment morning much quite
+    tonight nice night nope now oh ok okay perfect pls proceed really right second sorry
     sounds sure thank thanks thx today wait well wow wrong yeah yep yes
 """)
 SMALL_TALK_PHRASES = _words("""

@@ -1,0 +1,69 @@
+"""The vectors in memory, and their fusion with keyword scores."""
+
+import numpy as np
+
+from tagmemd.engine.search.semantic.model import Vector
+
+_NEAREST = 24
+# Cosines. Below the first, a text with no word in common is unrelated; above the second, surely related.
+_RELATED, _SURE = 0.35, 0.62
+_WEIGHT = 0.6
+
+
+class Cosines:
+    """How close in meaning each document is to one text."""
+
+    def __init__(self, values: Vector, keys: list[str], rows: dict[str, int]) -> None:
+        self._values = values
+        self._rows = rows
+        best = np.argpartition(-values, min(_NEAREST, len(values) - 1))[:_NEAREST]
+        self._best = [(keys[row], float(values[row])) for row in best]
+        # Most documents are unrelated, so the mean stands for no relation. A few documents have no such mean.
+        self._floor = float(values.mean()) if len(values) > _NEAREST else 0.0
+        self._span = max(float(values.max()), _RELATED + self._floor) - self._floor
+
+    def nearest(self, *, sure: bool) -> list[str]:
+        return [key for key, value in self._best if value >= (_SURE if sure else _RELATED)]
+
+    def fuse(self, scores: dict[str, float]) -> dict[str, float]:
+        top = max(scores.values(), default=0) or 1
+        fused = {}
+        for key, score in scores.items():
+            row = self._rows.get(key, len(self._values))
+            # A document that is still waiting for its vector is judged by its words alone.
+            near = (
+                (float(self._values[row]) - self._floor) / self._span
+                if row < len(self._values)
+                else score / top
+            )
+            fused[key] = (1 - _WEIGHT) * score / top + _WEIGHT * max(near, 0)
+        return fused
+
+
+class Vectors:
+    """One thread may change it while others read."""
+
+    def __init__(self, dimensions: int) -> None:
+        self._matrix = np.zeros((64, dimensions), np.float32)
+        self._keys: list[str] = []
+        self._rows: dict[str, int] = {}
+
+    def put(self, key: str, vector: Vector) -> None:
+        row = self._rows.get(key, len(self._keys))
+        if row == len(self._matrix):
+            # Zeroed pages take no memory until they are written.
+            grown = np.zeros((2 * row, len(vector)), np.float32)
+            grown[:row] = self._matrix
+            self._matrix = grown
+        self._matrix[row] = vector
+        if row == len(self._keys):
+            self._rows[key] = row
+            self._keys.append(key)
+
+    def discard(self, key: str) -> None:
+        if (row := self._rows.pop(key, None)) is not None:
+            self._matrix[row] = 0
+
+    def cosines(self, vector: Vector) -> Cosines | None:
+        size = len(self._keys)
+        return Cosines(self._matrix[:size] @ vector, self._keys, self._rows) if size else None
