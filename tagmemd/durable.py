@@ -55,12 +55,18 @@ def append(path: Path, lines: bytes, *, sync: bool = True) -> None:
         sync_directory(path.parent)
 
 
-def replace(path: Path, data: bytes, *, private: bool = False) -> None:
-    """Replace a file's bytes in one step. A symlink stays a symlink and the file keeps its mode."""
+def replace(
+    path: Path, data: bytes, *, private: bool = False, unless: Callable[[], bool] = lambda: False
+) -> None:
+    """Replace a file's bytes in one step. A symlink stays a symlink and the file keeps its mode.
+
+    `unless` is asked at the last moment, for a file that someone else may have saved meanwhile.
+    """
     target = path.resolve()
     staged = _stage(target, data, private=private)
     try:
-        rename(staged, target)
+        if not unless():
+            rename(staged, target)
     finally:
         staged.unlink(missing_ok=True)
     sync_directory(target.parent)

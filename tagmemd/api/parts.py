@@ -9,6 +9,8 @@ from tagmemd.api.progress import Progress
 from tagmemd.backup.backups import Backups
 from tagmemd.backup.history import History
 from tagmemd.engine.health import Health
+from tagmemd.engine.working_copies import WorkingCopies
+from tagmemd.watch.notices import Notices
 from tagmemd.watch.watcher import Watcher
 
 
@@ -19,6 +21,8 @@ class Parts(Memory):
     history: History
     backups: Backups
     health: Health
+    notices: Notices
+    working_copies: WorkingCopies
     watcher: Watcher
     progress: Progress
     # Asks the daemon to stop. Safe from any thread.

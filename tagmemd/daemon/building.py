@@ -19,8 +19,10 @@ from tagmemd.engine.health import Health
 from tagmemd.engine.library import Library, state_dir
 from tagmemd.engine.projects import Projects
 from tagmemd.engine.search import Finder
+from tagmemd.engine.working_copies import WorkingCopies
 from tagmemd.messages import say
-from tagmemd.watch.targets import config_target, library_target
+from tagmemd.watch.notices import Notices
+from tagmemd.watch.targets import config_target, library_target, working_copies_target
 from tagmemd.watch.watcher import Watcher
 
 
@@ -43,6 +45,8 @@ def build(
         history=history,
         backups=Backups(library, history),
         health=Health(library),
+        notices=Notices(config, library.alerts),
+        working_copies=WorkingCopies(library),
         watcher=Watcher(config),
         progress=Progress(),
         stop=stop,
@@ -53,6 +57,8 @@ def start(parts: Parts, stack: ExitStack) -> None:
     """The background work."""
     parts.watcher.follow(library_target(parts.library))
     parts.watcher.follow(config_target(parts.config, parts.alerts))
+    parts.watcher.follow(working_copies_target(parts.working_copies))
+    parts.watcher.follow(parts.notices.target())
     for part in (parts.history, parts.backups, parts.health, parts.watcher):
         part.start()
         stack.callback(part.close)

@@ -144,8 +144,7 @@ class Adoption:
             cause = say("library.most_rows_gone", left=sheet.count, had=len(file.good.entries))
             return self._put_back(data, found, cause, patient)
         changes = [] if first else compare(file.good.entries, verdict.entries)
-        removed = [row.entry.id for row in changes if row.after is None]
-        if patient and removed and holders.is_open_for_writing(file.path):
+        if patient and any(row.after is None for row in changes) and holders.is_open_for_writing(file.path):
             self._doubt()
         if arrived := [row for row in changes if row.before is None]:
             file.journal.record(arrived, "merged" if verdict.stale else "written")
@@ -160,7 +159,10 @@ class Adoption:
         file.tidy = sheet.tidy and not sheet.damage and not file.behind
         file.replace_copy(data if data and file.tidy else file.form.render(verdict.entries))
         file.seen = found
-        self._report(verdict.rescued, removed)
+        if rescued := verdict.rescued:
+            text = say("library.stale_save", count=len(rescued), ids=story.some(rescued))
+            self._alerts.post("STALE_SAVE", text, again=True)
+        report_deleted(self._alerts, changes)
         return [] if first else compare(shown.entries, file.table.entries)
 
     def _judge(self, sheet: Sheet, first: bool) -> Verdict:
@@ -201,18 +203,9 @@ class Adoption:
         self._alerts.post("HALF_ROW", say("library.half_row", path=path), again=True)
         return data[:start]
 
-    def _report(self, rescued: Sequence[str], removed: Sequence[str]) -> None:
-        if rescued:
-            self._alerts.post(
-                "STALE_SAVE",
-                say("library.stale_save", count=len(rescued), ids=story.some(rescued)),
-                again=True,
-            )
-        if removed:
-            undo = Action(label=say("library.undo"), path="/undo", body={"ids": list(removed)})
-            self._alerts.post(
-                "ROWS_DELETED",
-                say("library.rows_deleted", count=len(removed), ids=story.some(removed)),
-                action=undo,
-                again=True,
-            )
+
+def report_deleted(alerts: Alerts, changes: Sequence[RowChange]) -> None:
+    if removed := [row.entry.id for row in changes if row.after is None]:
+        undo = Action(label=say("library.undo"), path="/undo", body={"ids": removed})
+        text = say("library.rows_deleted", count=len(removed), ids=story.some(removed))
+        alerts.post("ROWS_DELETED", text, action=undo, again=True)

@@ -28,13 +28,10 @@ class Verdict:
 
 
 def judge(ours: Table, sheet: Sheet, steps: Sequence[Step], new_id: Callable[[Entry], str]) -> Verdict:
-    theirs = _as_meant(ours, sheet)
+    theirs = as_meant(ours, sheet)
     by_id = {entry.id: entry for entry in theirs}
     undone, pending = _trace(ours.by_id, by_id, steps)
     base = [entry for entry in (ours.by_id | undone).values() if entry]
-    gone = sum(entry.id not in by_id for entry in base)
-    wiped = gone > len(base) / 2 and (gone >= _FEWEST_FOR_A_WIPE or not theirs)
-
     merged = merge_rows(base, ours.entries, theirs, new_id)
     typed = {row: entry.id for row, entry in [*merged.twins, *merged.added]}
     position = {typed.get(entry, entry.id): at for at, entry in enumerate(theirs)}
@@ -44,10 +41,15 @@ def judge(ours: Table, sheet: Sheet, steps: Sequence[Step], new_id: Callable[[En
     now = {entry.id: entry for entry in entries}
     expected = pending | {twin.id for _, twin in merged.twins}
     rescued = [key for key in reversed(undone) if key not in expected and now.get(key) != by_id.get(key)]
-    return Verdict(entries, rescued, bool(undone), wiped)
+    return Verdict(entries, rescued, bool(undone), is_wipe(base, theirs))
 
 
-def _as_meant(ours: Table, sheet: Sheet) -> list[Entry]:
+def is_wipe(base: Sequence[Entry], theirs: Sequence[Entry]) -> bool:
+    gone = len({entry.id for entry in base} - {entry.id for entry in theirs})
+    return gone > len(base) / 2 and (gone >= _FEWEST_FOR_A_WIPE or not theirs)
+
+
+def as_meant(ours: Table, sheet: Sheet) -> list[Entry]:
     """The file's rows without a spreadsheet's mangling, and our version of each damaged one."""
     # A copy from before the header was widened has no place for these cells; that does not clear them.
     absent = [column for column in COLUMNS if column not in sheet.header]

@@ -34,9 +34,13 @@ def files_edited(paths: Sequence[str]) -> str:
 
 
 def describe_damage(damage: Sequence[Damage]) -> str:
+    return say("library.damaged", count=len(damage), rows=damaged_rows(damage))
+
+
+def damaged_rows(damage: Sequence[Damage]) -> str:
     # A broken row's first cell can be any text, and this message reaches models.
     rows = (
         say(f"library.damage_{record.problem}", **record._replace(id=mask(record.id)[:24])._asdict())
         for record in damage[:3]
     )
-    return say("library.damaged", count=len(damage), rows="; ".join(rows))
+    return "; ".join(rows)

@@ -6,6 +6,7 @@ from tagmemd.alerts import Alerts
 from tagmemd.config import Config
 from tagmemd.engine.layout import Signature, signature
 from tagmemd.engine.library import Library
+from tagmemd.engine.working_copies import WorkingCopies
 from tagmemd.watch.watcher import Target
 
 
@@ -18,6 +19,10 @@ def library_target(library: Library) -> Target:
         wants=lambda path: os.path.basename(path) in names,
         refresh=library.refresh,
     )
+
+
+def working_copies_target(copies: WorkingCopies) -> Target:
+    return Target(lambda: [copies.folder], lambda path: path.endswith(".csv"), copies.refresh)
 
 
 def config_target(config: Config, alerts: Alerts) -> Target:

@@ -104,6 +104,12 @@ def delete_entries(parts: Parts, request: Targets) -> Reply:
     return {"ids": ids, "snapshot": snapshot}
 
 
+@route("POST", "/edit")
+def make_working_copy(parts: Parts, request: Request) -> Reply:
+    """Make a copy of the library for a spreadsheet. Each save of it is merged back."""
+    return {"path": str(parts.working_copies.create())}
+
+
 @route("POST", "/repair")
 def repair_rows(parts: Parts, request: Request) -> Reply:
     """Give each damaged row its last good version, and set the damaged file aside."""

@@ -42,6 +42,7 @@ def overview(parts: Parts, request: Request) -> Reply:
             "legacyExists": oldest.csv.exists(),
         },
         "init": init,
+        "notice": parts.notices.status(),
         "sorts": listing.SORTS,
         "header": library.file.form.header,
         "dimensions": [

@@ -1,0 +1,133 @@
+"""Copies of the library made for a spreadsheet. Each save of one is merged back."""
+
+import codecs
+import os
+import threading
+import time
+from datetime import datetime
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from tagmemd import durable
+from tagmemd.engine import holders, story
+from tagmemd.engine.adoption import report_deleted
+from tagmemd.engine.change import compare
+from tagmemd.engine.entry import Entry
+from tagmemd.engine.layout import Signature, signature
+from tagmemd.engine.library import Library
+from tagmemd.engine.merge import merge_rows, sealed
+from tagmemd.engine.outside import as_meant, is_wipe
+from tagmemd.engine.sheet import Form, Sheet, check_size, read_sheet
+from tagmemd.engine.table import Table
+from tagmemd.errors import Refusal, from_os_error
+from tagmemd.messages import say
+
+_SETTLE_SECONDS = 0.1
+_KEEP_SECONDS = 14 * 86400
+
+
+class _Merged(BaseModel):
+    """What the copy held when it was last merged. Kept on disk, so a save while we are stopped counts too."""
+
+    entries: list[Entry]
+    # How a row was typed (its id, else its content) -> the id that it got here.
+    given_ids: dict[str, str] = {}
+
+
+class WorkingCopies:
+    def __init__(self, library: Library) -> None:
+        self._library = library
+        self.folder = library.state / "editing"
+        self._lock = threading.Lock()
+        self._noticed: dict[Path, tuple[Signature, float]] = {}
+        self._failed: dict[Path, Signature] = {}
+
+    def create(self) -> Path:
+        with self._library.writing() as table:
+            entries, header = list(table.entries), self._library.file.form.header
+        path = self.folder / f"memory-{datetime.now():%Y%m%d-%H%M%S}-{os.urandom(2).hex()}.csv"
+        with self._lock:
+            self._forget_old()
+            durable.replace(path, codecs.BOM_UTF8 + Form(header).render(entries), private=True)
+            _remember(path, _Merged(entries=entries), signature(path))
+        return path
+
+    def refresh(self) -> float | None:
+        wait = None
+        with self._lock:
+            for path in self._copies():
+                found = signature(path)
+                if found is None or _is_merged(path, found) or self._failed.get(path) == found:
+                    continue
+                if path not in self._noticed or self._noticed[path][0] != found:
+                    self._noticed[path] = found, time.monotonic()
+                # A spreadsheet keeps its file open between saves too, so that only buys it more time.
+                settle = 10 * _SETTLE_SECONDS if holders.is_open_for_writing(path) else _SETTLE_SECONDS
+                if time.monotonic() - self._noticed[path][1] < settle:
+                    wait = _SETTLE_SECONDS
+                else:
+                    self._try_merge(path, found)
+        return wait
+
+    def _copies(self) -> list[Path]:
+        return [record.with_suffix(".csv") for record in self.folder.glob("*.merged")]
+
+    def _try_merge(self, path: Path, found: Signature) -> None:
+        library, sheet = self._library, None
+        try:
+            check_size(path.stat().st_size, path)
+            self._failed[path] = found
+            sheet = read_sheet(path.read_bytes(), path)
+            if sheet.damage:
+                raise Refusal("RAGGED", story.damaged_rows(sheet.damage))
+            self._merge(path, sheet, found)
+            library.alerts.clear("EDIT_NOT_MERGED")
+        except (Refusal, OSError) as error:
+            # Only a fault in the copy itself needs another save. Anything else may pass by itself.
+            if isinstance(error, OSError) or (sheet and not sheet.damage and error.code != "WIPE"):
+                self._failed.pop(path, None)
+            cause = (error if isinstance(error, Refusal) else from_os_error(error)).text
+            library.alerts.post(
+                "EDIT_NOT_MERGED", say("library.edit_not_merged", path=path, cause=cause), urgent=True
+            )
+
+    def _merge(self, path: Path, sheet: Sheet, found: Signature) -> None:
+        library = self._library
+        last = _Merged.model_validate_json(path.with_suffix(".merged").read_bytes())
+        unclaimed = dict(last.given_ids)
+        sheet.entries = [e._replace(id=unclaimed.pop(e.id or e.content, e.id)) for e in sheet.entries]
+        theirs = as_meant(Table(last.entries), sheet)
+        if is_wipe(last.entries, theirs):
+            raise Refusal("WIPE", say("library.most_rows_gone", left=len(theirs), had=len(last.entries)))
+        with library.writing() as table:
+            library.file.ids.note(theirs)
+            merged = merge_rows(last.entries, table.entries, theirs, lambda _: library.new_id())
+            rows = compare(table.entries, sealed(merged.entries, compare(table.entries, merged.entries)))
+            if rows:
+                library.snapshot_first("")
+                library.commit(rows, story.rows_edited(rows), "outside")
+        report_deleted(library.alerts, rows)
+        ids = {typed: entry.id for typed, entry in [*merged.twins, *merged.added] if typed.id != entry.id}
+        given_ids = last.given_ids | {typed.id or typed.content: given for typed, given in ids.items()}
+        entries = [entry._replace(id=ids[entry]) if entry in ids else entry for entry in theirs]
+        _remember(path, _Merged(entries=entries, given_ids=given_ids), found)
+
+    def _forget_old(self) -> None:
+        for path in self._copies():
+            found, record = signature(path), path.with_suffix(".merged")
+            if time.time() - record.stat().st_mtime > _KEEP_SECONDS and (
+                not found or _is_merged(path, found)
+            ):
+                for part in (record, path.with_suffix(".seen"), path):
+                    part.unlink(missing_ok=True)
+
+
+def _remember(path: Path, merged: _Merged, found: Signature) -> None:
+    durable.replace(path.with_suffix(".merged"), merged.model_dump_json().encode(), private=True)
+    durable.replace(path.with_suffix(".seen"), repr(found).encode())
+
+
+def _is_merged(path: Path, found: Signature) -> bool:
+    seen = path.with_suffix(".seen")
+    return seen.exists() and seen.read_bytes() == repr(found).encode()
