@@ -75,7 +75,7 @@ class Catalog:
         view = self._indexer.view()
         asked = Query(wording, view, complete=True)
         search = Search(asked, view, self._read, depth=offset + limit, accept=accept, retired=retired)
-        named = [key for key in first if search.admit(key, unmatched=True)]
+        named = [key for key in first if search.admit(key)]
         closeness = self._meaning(query) if wording.leads and not named else None
         scores = self._score(search, closeness, prefer, sure=False)
         scores.update(dict.fromkeys(named, 2 * max(scores.values(), default=0) + 1))
@@ -137,7 +137,7 @@ class Catalog:
         self, search: Search, closeness: Closeness | None, prefer: Prefer | None, *, sure: bool
     ) -> dict[str, float]:
         for key in closeness.nearest(sure=sure) if closeness else ():
-            search.admit(key, unmatched=True)
+            search.admit(key)
         scores = search.scores(self._neighbours)
         if closeness:
             scores = closeness.fuse(scores)

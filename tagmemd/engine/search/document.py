@@ -27,7 +27,7 @@ Reader = Callable[[str], Document | None]
 
 
 class Passage(NamedTuple):
-    """A document's title, body and aside in normal form, one after the other, without its secrets."""
+    """A document's title, body and aside in normal form, one after the other."""
 
     form: str
     body_start: int
@@ -35,17 +35,21 @@ class Passage(NamedTuple):
     # In bytes, by which a Chinese and an English text that say as much are about as long.
     size: int
 
-    def terms(self) -> list[str]:
-        """The title's terms come twice, so that the index too counts them more."""
-        return terms(self.form[: self.body_start] + self.form)
-
 
 def without_secrets(text: str) -> str:
     return text and secrets.mask(text).replace(secrets.MASK, " ")
 
 
-@lru_cache(2048)
+def indexed_terms(document: Document) -> list[str]:
+    """Only these can be searched for, so secrets are left out here. The title counts twice."""
+    title, body, aside = (
+        normal_form(without_secrets(text)) for text in (document.title, document.body, document.aside)
+    )
+    return terms(title + title + body + aside)
+
+
+@lru_cache(1024)
 def passage(document: Document) -> Passage:
-    title, body, aside = (normal_form(without_secrets(text)) if text else "" for text in document[:3])
-    form = title + body + aside
+    title, body = normal_form(document.title), normal_form(document.body)
+    form = title + body + normal_form(document.aside)
     return Passage(form, len(title), len(title) + len(body), len(form.encode()))

@@ -1,12 +1,14 @@
 """Finds documents that say nearly the same as a text. It runs inside each write, so it looks at few."""
 
-from tagmemd.engine.search.document import Reader, passage
+from tagmemd.engine.search.document import Reader
 from tagmemd.engine.search.store import Probe
-from tagmemd.engine.search.tokeniser import is_cjk, overlap, terms, tokens
+from tagmemd.engine.search.tokeniser import is_cjk, overlap, tokens
 from tagmemd.engine.search.view import View
 
 NEAR = 0.8
-_SAMPLE = 24
+# Candidates come best first, so after one this far off the rest are not looked at.
+_FAR = 0.3
+_SAMPLE = 16
 _RAREST = 8
 _COMPARED = 5
 
@@ -24,10 +26,18 @@ def near_duplicates(body: str, view: View, read: Reader) -> dict[str, float]:
     rarest = [term for place, term in enumerate(known[:_RAREST]) if place < 2 or view.frequency(term) < 2000]
     probe = Probe(dict.fromkeys(rarest, 1.0))
     _, committed = view.committed(probe, _COMPARED, retired=False, count=False)
+    return _compare(own, committed, read) | _compare(
+        own, view.waiting(probe, retired=False)[:_COMPARED], read
+    )
+
+
+def _compare(own: frozenset[str], keys: list[str], read: Reader) -> dict[str, float]:
     found = {}
-    for key in committed + view.waiting(probe, retired=False)[:_COMPARED]:
-        if document := read(key):
-            form, start, end, _ = passage(document)
-            if (similarity := overlap(own, set(terms(form[start:end])))) >= NEAR:
-                found[key] = similarity
+    for key in keys:
+        document = read(key)
+        similarity = overlap(own, tokens(document.body)) if document else _FAR
+        if similarity >= NEAR:
+            found[key] = similarity
+        elif similarity < _FAR:
+            break
     return found

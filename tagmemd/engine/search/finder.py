@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Collection, Iterator
-from functools import lru_cache, partial
+from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from tagmemd.engine.change import Change
@@ -141,11 +141,11 @@ def _named_ids(query: str) -> Iterator[str]:
         yield day.upper() + number + suffix.lower()
 
 
-@lru_cache(2048)
-def _neighbours(key: str) -> tuple[str, ...]:
+def _neighbours(key: str) -> list[str]:
     """The ids that the same machine gave out just before and after, on the same day."""
     match = _ID.fullmatch(key)
     if not match:
-        return ()
-    day, number, suffix = match.groups("")
-    return tuple(f"{day}{int(number) + step:03}{suffix}" for step in (-1, 1, -2, 2))
+        return []
+    day, digits, suffix = match.groups("")
+    number = int(digits)
+    return [day + str(number + step).zfill(3) + suffix for step in (-1, 1, -2, 2)]

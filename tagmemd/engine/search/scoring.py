@@ -3,8 +3,6 @@
 It is BM25 with settings for short texts. The index's own are fixed, and it does not know uncommitted changes.
 """
 
-from collections.abc import Callable, Iterable, Mapping
-
 from tagmemd.engine.search.document import Passage
 from tagmemd.engine.search.query import Query
 
@@ -16,8 +14,6 @@ _ASIDE = 0.4
 # A text usually names its subject first.
 _LATE = 0.1
 _COVERAGE = 0.3
-# Documents written one after the other tend to share a subject.
-_NEIGHBOUR = 0.2
 
 
 def score(query: Query, passage: Passage, average: float) -> float:
@@ -41,15 +37,8 @@ def score(query: Query, passage: Passage, average: float) -> float:
             count *= _ASIDE
         total += weight * count * (_K1 + 1) / (count + damping)
         covered += weight
-        first = min(first, at)
+        first = at if at < first else first
     if len(found) > 1:
         total += sum([weight for phrase, weight in query.phrases if phrase in form])
     coverage: float = (covered / max(query.mass, covered)) ** _COVERAGE
     return total * coverage * (1 - _LATE * first / len(form))
-
-
-def with_neighbours(own: Mapping[str, float], neighbours: Callable[[str], Iterable[str]]) -> dict[str, float]:
-    return {
-        key: value + _NEIGHBOUR * max([own[other] for other in neighbours(key) if other in own], default=0)
-        for key, value in own.items()
-    }

@@ -3,6 +3,7 @@
 import heapq
 import sys
 from collections.abc import Callable, Iterable
+from itertools import repeat
 
 from tagmemd.engine.search import scoring
 from tagmemd.engine.search.document import Passage, Reader, passage
@@ -13,7 +14,11 @@ Neighbours = Callable[[str], Iterable[str]]
 
 # It does not grow with the page, or one page would repeat what another has shown.
 _WINDOW = 24
+# Documents written one after the other tend to share a subject, so each gains a share of its best
+# neighbour's score. The leaders' neighbours are scored too, if the index has them within reach.
 _LEADERS = 3
+_REACH = 200
+_NEIGHBOUR = 0.2
 
 
 class Search:
@@ -34,21 +39,22 @@ class Search:
         self._accept = accept
         self._retired = retired
         waiting = view.waiting(query.probe, retired=retired)
-        limit = sys.maxsize if accept else max(depth, _WINDOW)
+        limit = sys.maxsize if accept else max(depth, _REACH)
         self.total, committed = view.committed(query.probe, limit, retired=retired)
         if accept:
             waiting, committed = list(filter(accept, waiting)), list(filter(accept, committed))
             self.total = len(committed)
         self.total += len(waiting)
         self.rest = waiting[_WINDOW:] + committed[_WINDOW:]
+        self._reached = {*waiting[:_REACH], *committed[:_REACH]}
         self.passages: dict[str, Passage] = {
             key: passage(document)
             for key in committed[:_WINDOW] + waiting[:_WINDOW]
             if (document := read(key))
         }
 
-    def admit(self, key: str, *, unmatched: bool = False) -> bool:
-        """Score one more document, if the search may show it. Unless `unmatched`, it must match too."""
+    def admit(self, key: str) -> bool:
+        """Score one more document, if the search may show it, whether or not its words match."""
         if key in self.passages:
             return True
         document = self._read(key)
@@ -58,12 +64,9 @@ class Search:
             or (self._accept and not self._accept(key))
         ):
             return False
-        found = passage(document)
-        if not self._query.matches(found.form):
-            if not unmatched:
-                return False
+        self.passages[key] = passage(document)
+        if key not in self._reached and not self._query.matches(self.passages[key].form):
             self.total += 1
-        self.passages[key] = found
         return True
 
     def scores(self, neighbours: Neighbours | None) -> dict[str, float]:
@@ -72,7 +75,10 @@ class Search:
         if not neighbours:
             return own
         for leader in heapq.nlargest(_LEADERS, own, key=own.__getitem__):
-            for key in neighbours(leader):
-                if key not in own and self.admit(key):
+            for key in self._reached.intersection(neighbours(leader)) - own.keys():
+                if self.admit(key):
                     own[key] = scoring.score(self._query, self.passages[key], average)
-        return scoring.with_neighbours(own, neighbours)
+        return {
+            key: score + _NEIGHBOUR * max(map(own.get, neighbours(key), repeat(0.0)), default=0.0)
+            for key, score in own.items()
+        }

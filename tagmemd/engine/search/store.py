@@ -12,10 +12,10 @@ from typing import NamedTuple, cast
 import tantivy
 from tantivy import DocAddress, Occur, Query
 
-from tagmemd.engine.search.document import Document, passage
+from tagmemd.engine.search.document import Document, indexed_terms
 
 # Raise it with any change to the schema or the tokeniser, so that saved indexes are built again.
-_FORMAT = "1"
+_FORMAT = "2"
 # Numbers can be read for all hits in one call and stored text cannot, so a short key is kept as numbers.
 _KEY_FIELDS = ("key0", "key1", "key2")
 _KEY = struct.Struct("<3Q")
@@ -211,7 +211,7 @@ def erase(folder: Path) -> None:
 
 def _record(key: str, document: Document) -> tantivy.Document:
     record = tantivy.Document()
-    record.add_text("terms", " ".join(passage.__wrapped__(document).terms()))
+    record.add_text("terms", " ".join(indexed_terms(document)))
     record.add_text("key", key)
     if document.retired:
         record.add_boolean("retired", True)

@@ -21,6 +21,7 @@ _CJK = "\u3041-\u30fa\u30fc\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003ffff"
 _FIRST_CJK = _CJK[0]
 _PIECE = re.compile(f"[{_CJK}]+|[!#-'*+\\--:<-Z\\\\^-z~\u00a1-\u2012\u2019]{{1,200}}")
 _RUN = re.compile(f"[{_CJK}]+")
+_PLAIN = re.compile(r"([A-Za-z][a-z]*|[0-9]+)[.:!?]?")
 _ACCENT = re.compile("[\u0300-\u036f]")
 _CLITIC = re.compile(r"(?<=\w)(?:n['’]t|['’](?:s|d|m|ll|re|ve))\b", re.IGNORECASE)
 _COMPOUND = re.compile(r"[^\W_]+(?:[-_./\\:@]+[^\W_]+)*")
@@ -60,6 +61,7 @@ def narrow(text: str) -> str:
     return unicodedata.normalize("NFKC", text)
 
 
+@lru_cache(4096)
 def stem(word: str) -> str:
     word = word.casefold()
     # A stemmer must not be shared between threads, and one without a cache costs nothing to make.
@@ -79,8 +81,8 @@ def _glue(parts: tuple[str, ...] | list[str]) -> str:
 
 
 def word(piece: str) -> Word:
-    if piece.isascii() and piece.isalpha() and piece[1:].islower():
-        return Word((stem(piece),), (), ())
+    if plain := _PLAIN.fullmatch(piece):
+        return Word((stem(plain[1]),), (), ())
     piece = _CLITIC.sub("", _ACCENT.sub("", unicodedata.normalize("NFD", piece)))
     parts: list[str] = []
     joints: list[str] = []
@@ -96,12 +98,13 @@ def word(piece: str) -> Word:
 
 
 @lru_cache(16384)
-def _spelled(piece: str) -> str:
-    parts, joints, wholes = word(piece)
-    return " ".join(parts + joints + wholes)
+def _spelled(stretch: str) -> str:
+    return " ".join([term for piece in _PIECE.findall(stretch) for terms in word(piece) for term in terms])
 
 
 def normal_form(text: str) -> str:
+    if text.isascii():
+        return f" {' '.join(map(_spelled, text.split()))} " if text else ""
     return f" {' '.join([piece if piece >= _FIRST_CJK else _spelled(piece) for piece in pieces(text)])} "
 
 

@@ -4,15 +4,16 @@ import math
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import AbstractContextManager
-from itertools import chain
+from itertools import chain, compress, repeat
+from operator import contains
 
-from tagmemd.engine.search.document import Document, Reader, passage, without_secrets
+from tagmemd.engine.search.document import Document, Reader, indexed_terms, without_secrets
 from tagmemd.engine.search.store import Probe, Snapshot
 from tagmemd.engine.search.tokeniser import is_cjk, narrow
 
 # With more changes waiting than this, a search does not tokenise them. It looks through their raw text.
 MOST_DRAFTS = 1000
-_MOST_SWEPT_TERMS = 16
+_MOST_SWEPT_TERMS = 12
 
 
 class Draft:
@@ -40,7 +41,7 @@ class Draft:
     def terms(self) -> frozenset[str]:
         if self._terms is None:
             document = self.document()
-            self._terms = frozenset(passage(document).terms() if document else ())
+            self._terms = frozenset(indexed_terms(document) if document else ())
         return self._terms
 
     def text(self) -> str:
@@ -85,11 +86,11 @@ class View:
 
     def _sweep(self, terms: Iterable[str]) -> None:
         with self._turn:
-            texts = [(key, draft.text()) for key, draft in self._drafts.items()]
+            texts = [draft.text() for draft in self._drafts.values()]
             for term in terms:
                 # The stem of "proxy" is "proxi".
                 needle = term.removesuffix("i") if len(term) > 3 and not is_cjk(term) else term
-                self._holders[term] = [key for key, text in texts if needle in text]
+                self._holders[term] = list(compress(self._drafts, map(contains, texts, repeat(needle))))
 
     def completions(self, prefix: str, limit: int) -> list[str]:
         found = self._snapshot.completions(prefix, limit)

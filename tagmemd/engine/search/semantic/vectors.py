@@ -6,8 +6,8 @@ from tagmemd.engine.search.semantic.model import Vector
 
 _NEAREST = 24
 # Cosines. Below the first, a text with no word in common is unrelated; above the second, surely related.
-_RELATED, _SURE = 0.35, 0.62
-_WEIGHT = 0.6
+_RELATED, _SURE = 0.42, 0.62
+_WEIGHT = 0.5
 
 
 class Cosines:
