@@ -1,0 +1,56 @@
+"""One block of context under construction. Its budget counts every character, frame and headings included."""
+
+from typing import Literal, NamedTuple, get_args
+
+from tagmemd.agent.quoting import CLOSE, OPEN
+from tagmemd.messages import say
+
+Part = Literal["alert", "retracted", "pinned", "relevant", "recent", "clues"]
+Form = Literal["full", "summary", "clue", "notice"]
+
+
+class Item(NamedTuple):
+    id: str
+    part: Part
+    form: Form
+    text: str
+    # What the client sends back in `seen`; blank if the entry may be sent again.
+    mark: str = ""
+    # Why it is not in full.
+    why: str = ""
+
+
+class Block:
+    def __init__(self, budget: int, title: str = "", footer_room: int = 0) -> None:
+        self.items: list[Item] = []
+        self.ids: set[str] = set()
+        # Entries that were tried and did not go in, with the reason.
+        self.left_out: dict[str, str] = {}
+        self._opening = f"{OPEN}\n{title}".strip()
+        self._headings: dict[Part, str] = {"alert": ""}
+        self.used = len(self._opening) + 1 + footer_room + len(CLOSE)
+        self._budget = budget
+
+    def add(self, item: Item, up_to: int | None = None) -> bool:
+        """Whether it fitted. `up_to` is a lower limit on the block's size than its budget."""
+        heading = self._headings.get(item.part)
+        cost = len(item.text) + 1
+        if heading is None:
+            heading = say(f"context.heading_{item.part}")
+            cost += len(heading) + 1
+        if self.used + cost > min(self._budget, self._budget if up_to is None else up_to):
+            return False
+        self._headings[item.part] = heading
+        self.used += cost
+        self.items.append(item)
+        self.ids.add(item.id)
+        return True
+
+    def text(self, footer: str = "") -> str:
+        if not self.items and not footer:
+            return ""
+        lines = [self._opening]
+        for part in get_args(Part):
+            if texts := [item.text for item in self.items if item.part == part]:
+                lines += [self._headings[part], *texts]
+        return "\n".join(filter(None, [*lines, footer, CLOSE]))

@@ -1,0 +1,110 @@
+"""The standing instructions for a model, rendered from the dictionary.
+
+They hold no count, clock, path or entry, so a write never changes the system prompt and its cache.
+"""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import Any
+
+from tagmemd.agent.memory import Memory
+from tagmemd.engine.dictionary import Dictionary, Field
+from tagmemd.engine.secrets import mask
+from tagmemd.messages import Language, language, say
+from tagmemd.text import shorten
+
+# In UTF-8 bytes, which follow tokens about equally in Chinese and English. Fields and write routes are
+# sent whatever their size; the dictionary's other advice only while the whole stays under this.
+_ADVICE_UP_TO_BYTES = 3000
+_MOST_CHARS = 12_000
+_LONGEST_RULE = 600
+_MARKUP = re.compile(r"`|\*\*")
+
+
+def guide(memory: Memory) -> str:
+    settings = memory.config.current
+    if not settings.enabled:
+        return ""
+    return _from_dictionary(memory.library.dictionary, language(), settings.allow_agent_write)
+
+
+@lru_cache(4)
+def _from_dictionary(dictionary: Dictionary, spoken: Language, may_write: bool) -> str:
+    raw = dictionary.raw
+    fields = list(_fields(dictionary)) if may_write else []
+    routes = _rules(raw, "writeRoutes", "rules") if may_write else []
+    reading: list[str] = []
+    advice = [(reading, _rules(raw, "recall", "miss"))]
+    if may_write:
+        advice.append(
+            (routes, ["; ".join(_rules(raw, "profile", "rule") + _rules(raw, "profile", "collect"))])
+        )
+    advice += [(reading, ["; ".join(_rules(raw, "recall", "order"))]), (reading, _topics(raw))]
+    room = _ADVICE_UP_TO_BYTES - _bytes(fields + routes)
+    for part, rules in advice:
+        if _bytes(rules) <= room:
+            part.extend(filter(None, rules))
+            room -= _bytes(rules)
+    lines = [say("context.guide"), say("context.guide_reading"), *_bullets(reading)]
+    if may_write:
+        lines += [
+            say("context.guide_writing"),
+            *_bullets(routes),
+            say("context.guide_fields"),
+            *_bullets(fields),
+        ]
+    return shorten(mask("\n".join(lines)), _MOST_CHARS)
+
+
+def _fields(dictionary: Dictionary) -> Iterator[str]:
+    nodes = dictionary.raw.get("auxiliary", {}) | dictionary.raw["dimensions"]
+    for field in dictionary.dimensions + dictionary.auxiliary:
+        if not field.writable:
+            continue
+        if field.values:
+            choices = " | ".join(
+                f"{value}={_plain(text)}".rstrip("=") for value, text in field.values.items()
+            )
+            yield f"{field.parameter} ({', '.join([field.name, *_limits(field, dictionary)])}): {choices}"
+        elif field.column == "项目" or field in dictionary.dimensions:
+            hint = _rules(nodes, field.name, "how") or _rules(nodes, field.name, "question")
+            yield f"{field.parameter} ({field.name}): {' '.join(hint)}"
+
+
+def _limits(field: Field, dictionary: Dictionary) -> Iterator[str]:
+    if gate := field.gate:
+        other = dictionary.field(gate.field)
+        rule = (
+            f"{other.parameter if other else gate.field}{'≠' if gate.negated else '='}{'/'.join(gate.values)}"
+        )
+        yield say("context.guide_gate", rule=rule)
+    yield from (f"{value} ≤ {cap}" for value, cap in field.caps.items())
+
+
+def _topics(raw: dict[str, Any]) -> list[str]:
+    rules = _rules(raw, "topicMap", "rules")
+    room = raw["topicMap"].get("maxChars") if rules else None
+    if not isinstance(room, int):
+        return rules
+    return [rule for rule in rules if (room := room - len(rule) - 3) >= 0]
+
+
+def _rules(raw: dict[str, Any], part: str, key: str) -> list[str]:
+    """People edit this prose by hand and nothing checks it, so it can have any shape."""
+    node = raw.get(part)
+    found = node.get(key) if isinstance(node, dict) else None
+    texts = found if isinstance(found, list) else [found]
+    return [_plain(text) for text in texts if isinstance(text, str) and text.strip()]
+
+
+def _plain(text: str) -> str:
+    return shorten(" ".join(_MARKUP.sub("", mask(text)).split()), _LONGEST_RULE)
+
+
+def _bullets(rules: list[str]) -> list[str]:
+    return [f"- {rule}" for rule in rules]
+
+
+def _bytes(rules: list[str]) -> int:
+    return sum(len(rule.encode(errors="replace")) for rule in rules)

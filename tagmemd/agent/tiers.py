@@ -1,0 +1,72 @@
+"""Which entries a project may see, and in what form."""
+
+from collections.abc import Iterator
+
+from tagmemd.agent import quoting
+from tagmemd.agent.block import Item, Part
+from tagmemd.agent.shelves import CRITICAL, importance, secrecy, shelves_of
+from tagmemd.config.settings import Settings
+from tagmemd.engine.entry import PINNED, UNIVERSAL, Entry
+from tagmemd.engine.library import Library
+from tagmemd.engine.projects import Project
+
+# Marks a pinned rule that has been named but not quoted, so that it is not announced as new.
+NAMED = "named:"
+
+
+class Tiers:
+    def __init__(self, library: Library, settings: Settings, project: Project) -> None:
+        self.table = library.readable()
+        self.settings = settings
+        self.project = project
+        self._shelves = shelves_of(self.table)
+        self._universal = {UNIVERSAL, library.dictionary.universal.casefold()}
+        self._near = self._universal | (project.names if settings.inject_workspace else set())
+
+    def is_near(self, entry: Entry) -> bool:
+        return entry.project.casefold() in self._near
+
+    def admits(self, entry: Entry) -> bool:
+        return self.table.is_live(entry) and (self.settings.inject_workspace or self.is_near(entry))
+
+    def withheld(self, entry: Entry) -> str:
+        """Why it can only be a clue; blank if its text may be sent."""
+        return secrecy(entry) or ("" if entry.distance == PINNED or self.is_near(entry) else "other_project")
+
+    def pinned(self) -> list[Entry]:
+        """This project's, then those for all projects, then the others'."""
+
+        def rank(entry: Entry) -> tuple[bool, bool, int]:
+            return not self.is_near(entry), entry.project.casefold() in self._universal, importance(entry)
+
+        return self.table.derived(
+            ("pinned", frozenset(self._near), self.settings.inject_workspace),
+            lambda: sorted(filter(self.admits, shelves_of(self.table).pinned()), key=rank),
+        )
+
+    def readable(self, level: int) -> Iterator[Entry]:
+        return filter(self.table.is_live, self._shelves.readable(self._near, level))
+
+    def unpinned(self) -> Iterator[Entry]:
+        return filter(self.admits, self._shelves.unpinned())
+
+    def quoted(self, entry: Entry, part: Part) -> Item:
+        """The most that may be sent of an entry."""
+        if why := self.withheld(entry):
+            return Item(entry.id, "clues", "clue", quoting.as_clue(entry), entry.id, why)
+        if (
+            self.settings.inject_mode == "index"
+            and entry.distance != PINNED
+            and importance(entry) != CRITICAL
+        ):
+            return Item(entry.id, part, "summary", quoting.as_summary(entry), entry.id, "index_mode")
+        text = quoting.in_full(entry, foreign=not self.is_near(entry), reason=part != "relevant")
+        return Item(entry.id, part, "full", text, entry.id)
+
+    def clues(self, entry: Entry, why: str) -> Iterator[Item]:
+        """An entry's clue, then a shorter one for the smallest budgets."""
+        withheld = self.withheld(entry)
+        mark = entry.id if withheld else NAMED + entry.id if entry.distance == PINNED else ""
+        for keywords in (True, False):
+            text = quoting.as_clue(entry, keywords=keywords)
+            yield Item(entry.id, "clues", "clue", text, mark, withheld or why)

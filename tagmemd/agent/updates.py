@@ -1,0 +1,96 @@
+"""What a user's message adds: retractions, new pinned rules, and the entries that bear on it."""
+
+import re
+from collections.abc import Sequence
+
+from tagmemd.agent import quoting
+from tagmemd.agent.block import Block, Item, Part
+from tagmemd.agent.shelves import importance
+from tagmemd.agent.tiers import NAMED, Tiers
+from tagmemd.engine.entry import Entry
+from tagmemd.engine.links import COMPANION, linked_ids
+from tagmemd.engine.search import Finder
+from tagmemd.messages import say
+
+MESSAGE_CHARS = 1000
+_RETRACTED = "retracted:"
+_MOST_QUOTED, _MOST_CLUES = 8, 2
+# More than are sent, since other projects' entries rank among them.
+_CANDIDATES = 24
+# An id that the library lacks is a deleted entry's, unless it could never have been one.
+_ENTRY_ID = re.compile(r"(?=.*\d)[\w.-]{8,40}")
+
+
+class Updates:
+    """`seen` is every mark that earlier replies gave this conversation, so the daemon keeps no sessions."""
+
+    def __init__(self, tiers: Tiers, block: Block, seen: Sequence[str]) -> None:
+        self._tiers = tiers
+        self._block = block
+        self._seen = {mark: position for position, mark in enumerate(seen)}
+
+    def add_retractions(self) -> None:
+        table = self._tiers.table
+        successors = []
+        for mark in self._seen:
+            entry = table.by_id.get(mark)
+            is_gone = not table.is_live(entry) if entry else _ENTRY_ID.fullmatch(mark)
+            if not is_gone or _RETRACTED + mark in self._seen:
+                continue
+            successor = self._successor(mark)
+            text = say("context.withdrawn", id=quoting.label(mark))
+            if successor:
+                text = say("context.replaced", id=quoting.label(mark), successor=quoting.label(successor.id))
+            if not self._block.add(Item(_RETRACTED + mark, "retracted", "notice", text, _RETRACTED + mark)):
+                break
+            successors += [successor] if successor else []
+        for successor in filter(self._tiers.admits, successors):
+            self._add(successor, "pinned" if successor in self._tiers.pinned() else "relevant")
+
+    def add_new_pinned(self) -> None:
+        for entry in self._tiers.pinned()[: self._tiers.settings.snapshot.max_pinned]:
+            if NAMED + entry.id not in self._seen:
+                self._add(entry, "pinned")
+
+    def add_relevant(self, finder: Finder, message: str, up_to: int | None = None) -> None:
+        tiers = self._tiers
+        hits = finder.relevant(message, _CANDIDATES, projects=tiers.project.names) if message.strip() else []
+        entries = [hit.entry for hit in hits if tiers.admits(hit.entry)]
+        # Those already seen keep their places, or each repeat of a question would dig up weaker matches.
+        quoted = [entry for entry in entries if not tiers.withheld(entry)][:_MOST_QUOTED]
+        summaries = {entry.id for entry in quoted}
+        clues = [
+            entry
+            for entry in entries[:_MOST_QUOTED]
+            if tiers.withheld(entry) and summaries.isdisjoint(linked_ids(entry, COMPANION))
+        ]
+        chosen = {entry.id for entry in quoted + clues[:_MOST_CLUES]}
+        for entry in sorted((entry for entry in entries if entry.id in chosen), key=importance):
+            self._add(entry, "relevant", up_to)
+
+    def _add(self, entry: Entry, part: Part, up_to: int | None = None) -> None:
+        block = self._block
+        if entry.id in block.ids:
+            return
+        # An entry that came back after its retraction is new again.
+        if self._seen.get(entry.id, -1) > self._seen.get(_RETRACTED + entry.id, -1):
+            block.left_out[entry.id] = "seen"
+            return
+        if block.add(self._tiers.quoted(entry, part), up_to):
+            return
+        if NAMED + entry.id in self._seen:
+            block.left_out[entry.id] = "seen"
+            return
+        clues = (
+            clue._replace(mark=clue.mark or NAMED + entry.id) for clue in self._tiers.clues(entry, "room")
+        )
+        if not any(block.add(clue, up_to) for clue in clues):
+            block.left_out[entry.id] = "room"
+
+    def _successor(self, entry_id: str) -> Entry | None:
+        table, passed = self._tiers.table, set()
+        while entry_id in table.successors and entry_id not in passed:
+            passed.add(entry_id)
+            entry_id = table.successors[entry_id][-1]
+        entry = table.by_id.get(entry_id)
+        return entry if entry and table.is_live(entry) else None

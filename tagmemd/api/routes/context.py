@@ -1,0 +1,37 @@
+from tagmemd.agent.context import context
+from tagmemd.agent.guide import guide
+from tagmemd.agent.memory import Session
+from tagmemd.agent.preview import preview
+from tagmemd.api.parts import Parts
+from tagmemd.api.routing import Reply, Request, route
+
+
+class Message(Request):
+    session: Session | None = None
+    message: str | None = None
+    seen: list[str] | None = None
+
+
+class Trial(Request):
+    project: str = ""
+    cwd: str = ""
+    message: str = ""
+    seen: list[str] | None = None
+
+
+@route("POST", "/context")
+def get_context(parts: Parts, request: Message) -> Reply:
+    """What to send a model with a user's message.
+
+    Without `seen`, `text` is the briefing. After that, pass every `ids` received so far as `seen`, in order.
+    """
+    made = context(parts, parts.project_of(request.session or Session()), request.message or "", request.seen)
+    return {"guide": guide(parts), "text": made.text, "ids": made.ids}
+
+
+@route("POST", "/context/preview")
+def preview_context(parts: Parts, request: Trial) -> Reply:
+    """The context for a project's name or folder, with its size and what was left out and why."""
+    projects = parts.projects
+    project = projects.of_directory(request.cwd) if request.cwd else projects.named(request.project.strip())
+    return preview(parts, project, request.message, request.seen)
