@@ -25,7 +25,7 @@ class Children:
     """Runs `module`, whose main part calls `serve`. Requests travel on a pipe, unseen by other users."""
 
     def __init__(self, module: str, *, low_priority: bool = False) -> None:
-        self._module = module
+        self.module = module
         self._low_priority = low_priority
         self._running: set[subprocess.Popen[bytes]] = set()
 
@@ -42,7 +42,7 @@ class Children:
                 self._running.discard(child)
         if child.returncode or not output:
             if errors:
-                log.error("%s failed: %s", self._module, errors.decode("utf-8", "replace")[-2000:])
+                log.error("%s failed: %s", self.module, errors.decode("utf-8", "replace")[-2000:])
             raise Refusal("INTERRUPTED", say("compaction.interrupted"))
         reply: Message = json.loads(output)
         if not reply.pop("ok"):
@@ -54,11 +54,13 @@ class Children:
             _end(child.pid)
 
     def _start(self) -> "subprocess.Popen[bytes]":
-        flags = 0
+        python, flags = sys.executable, 0
         if sys.platform == "win32":
+            # pythonw has no console to hand down, so ssh and git would each open a window.
+            python = python.replace("pythonw.exe", "python.exe")
             flags = subprocess.CREATE_NO_WINDOW | self._low_priority * subprocess.BELOW_NORMAL_PRIORITY_CLASS
         child = subprocess.Popen(
-            [sys.executable, "-m", self._module],
+            [python, "-m", self.module],
             # `-m` imports from the working directory first, so that must not be a folder of the user's.
             cwd=Path(tagmemd.__file__).parent.parent,
             stdin=subprocess.PIPE,

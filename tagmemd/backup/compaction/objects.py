@@ -1,6 +1,7 @@
 """A repository's objects, each read from whichever copy matches its id."""
 
 import hashlib
+import re
 import zlib
 from collections.abc import Iterator
 from contextlib import suppress
@@ -17,6 +18,7 @@ from tagmemd.backup.compaction.layout import Layout
 COMMIT, TREE, BLOB, TAG = 1, 2, 3, 4
 _NAMES = {COMMIT: b"commit", TREE: b"tree", BLOB: b"blob", TAG: b"tag"}
 _KINDS = {name: kind for kind, name in _NAMES.items()}
+_LINK = re.compile(rb"^(?:tree|parent|object) ([0-9a-f]{40})$", re.MULTILINE)
 
 
 class Unreadable(Exception):
@@ -80,6 +82,11 @@ class Objects:
         for path, ids in self.listed.items():
             if id in ids and (copy := read_packed(self.packs[path], id)):
                 yield copy
+
+
+def links(stored: Stored) -> list[bytes]:
+    """A commit's tree and then its parents, or a tag's target."""
+    return _LINK.findall(stored.data.partition(b"\n\n")[0]) if stored.kind in (COMMIT, TAG) else []
 
 
 def load_pack(data: Path, index: Path) -> Pack:

@@ -4,16 +4,14 @@ import hashlib
 import struct
 import zlib
 from collections import Counter
-from collections.abc import Container
 from contextlib import suppress
 from typing import IO
 
 from dulwich.object_format import SHA1
-from dulwich.objects import ObjectID, hex_to_sha
-from dulwich.pack import OFS_DELTA, REF_DELTA, Pack, pack_object_chunks, write_pack_index_v2
+from dulwich.pack import OFS_DELTA, Pack, pack_object_chunks, write_pack_index_v2
 
 from tagmemd.backup.compaction import delta
-from tagmemd.backup.compaction.objects import Stored, Unreadable
+from tagmemd.backup.compaction.objects import Unreadable
 from tagmemd.backup.compaction.versions import Read, Version
 
 # Git's own default. Reading an object applies up to this many deltas.
@@ -47,14 +45,24 @@ class Chains:
         early = reversed(chain[_SHORTEST_RUN:])
         return next((link for link in early if self._branches[link] == 1), None)
 
+    def extend(self, version: Version, read: Read) -> tuple[bytes, bytes] | None:
+        """The version's base and its delta against it, or None if it is better stored whole."""
+        stored = read(version.id)
+        with suppress(Unreadable):
+            base = self.base_after(version.previous) if version.previous else None
+            if base and (old := read(base)).kind == stored.kind:
+                difference = delta.encode(old.data, stored.data)
+                # When a spreadsheet has rewritten every line, a whole copy is as small.
+                if len(difference) < len(stored.data) * 3 // 4:
+                    self.link(version.id, base)
+                    return base, difference
+        return None
+
 
 class PackWriter:
-    """`outside` holds bases that the pack's reader already has. A pack kept on disk may use none."""
-
-    def __init__(self, file: IO[bytes], read: Read, outside: Container[bytes] = ()) -> None:
+    def __init__(self, file: IO[bytes], read: Read) -> None:
         self._file = file
         self._read = read
-        self._outside = outside
         self._chains = Chains()
         self.entries: dict[bytes, tuple[int, int]] = {}
         self.added: list[bytes] = []
@@ -77,13 +85,9 @@ class PackWriter:
 
     def add(self, version: Version) -> None:
         stored, offset = self._read(version.id), self._file.tell()
-        if found := self._delta(stored, version.previous):
+        if version.previous in self.entries and (found := self._chains.extend(version, self._read)):
             base, difference = found
-            self._chains.link(version.id, base)
-            if base in self.entries:
-                chunks = pack_object_chunks(OFS_DELTA, (offset - self.entries[base][0], [difference]), SHA1)
-            else:
-                chunks = pack_object_chunks(REF_DELTA, (hex_to_sha(ObjectID(base)), [difference]), SHA1)
+            chunks = pack_object_chunks(OFS_DELTA, (offset - self.entries[base][0], [difference]), SHA1)
         else:
             chunks = pack_object_chunks(stored.kind, [stored.data], SHA1)
         record = b"".join(chunks)
@@ -104,17 +108,6 @@ class PackWriter:
     def write_index(self, file: IO[bytes], checksum: bytes) -> None:
         rows = ((bytes.fromhex(id.decode()), *self.entries[id]) for id in sorted(self.entries))
         write_pack_index_v2(file, rows, checksum)
-
-    def _delta(self, stored: Stored, previous: bytes | None) -> tuple[bytes, bytes] | None:
-        if previous is None or (previous not in self.entries and previous not in self._outside):
-            return None
-        with suppress(Unreadable):
-            if (base := self._chains.base_after(previous)) and (old := self._read(base)).kind == stored.kind:
-                difference = delta.encode(old.data, stored.data)
-                # When a spreadsheet has rewritten every line, a whole copy is as small.
-                if len(difference) < len(stored.data) * 3 // 4:
-                    return base, difference
-        return None
 
 
 def _distance_to_base(pack: bytes, offset: int) -> int:

@@ -34,7 +34,7 @@ def compact(repo_dir: Path) -> None:
         repack = _Repack(objects, objects.read)
         repack.run(repack.everything(tips))
     if repack.unreadable:
-        raise _damaged(repo_dir, repack.unreadable)
+        raise damaged(repo_dir)
 
 
 def prune(repo_dir: Path) -> None:
@@ -42,29 +42,35 @@ def prune(repo_dir: Path) -> None:
         walk = Walk(objects.read, ())
         versions = list(walk.versions(tips))
         if walk.unreadable:
-            raise _damaged(repo_dir, walk.unreadable)
+            raise damaged(repo_dir)
         _Repack(objects, objects.read, prune=True).run(versions)
 
 
-def copy_history(source_dir: Path, tip: bytes, repo_dir: Path) -> int:
-    """Add what `tip` reaches straight to a repository's compact pack. Returns the bytes that it grew by."""
-    with _locked(repo_dir) as (objects, tips), closing(Objects(source_dir)) as source:
-        walk = Walk(source.read, objects)
+def copy_history(source_dir: Path, tip: bytes, repo_dir: Path) -> None:
+    with closing(Objects(source_dir)) as source:
+        try:
+            add_history(source.read, tip, repo_dir)
+        except Unreadable:
+            raise damaged(source_dir) from None
+
+
+def add_history(read: Read, tip: bytes, repo_dir: Path) -> None:
+    """Add what `tip` reaches straight to a repository's compact pack."""
+    with _locked(repo_dir) as (objects, tips):
+        walk = Walk(read, objects)
         incoming = list(walk.versions([tip]))
         if not incoming and not walk.unreadable:
-            return 0
-        repack = _Repack(objects, lambda id: objects.read(id) if id in objects else source.read(id))
+            return
+        repack = _Repack(objects, lambda id: objects.read(id) if id in objects else read(id))
 
         def versions() -> Iterator[Version]:
             yield from repack.everything(tips)
             yield from incoming
             # A commit must never arrive without its files.
-            if lost := walk.unreadable | (repack.unreadable & walk.seen):
-                raise _damaged(source_dir, lost)
+            if walk.unreadable or repack.unreadable & walk.seen:
+                raise Unreadable
 
-        before = sum(objects.layout.sizes())
         repack.run(versions())
-        return max(sum(objects.layout.sizes()) - before, 0)
 
 
 class _Repack:
@@ -135,7 +141,7 @@ class _Repack:
             except Unreadable:
                 self.unreadable.add(version.id)
         if self._prune and self.unreadable:
-            raise _damaged(self._objects.layout.git_dir, self.unreadable)
+            raise damaged(self._objects.layout.git_dir)
         return writer
 
     def _in_sealed_packs(self) -> Iterator[bytes]:
@@ -187,8 +193,8 @@ def _publish(staged: Path, pack: Path) -> None:
     time.sleep(0.05)
 
 
-def _damaged(repo_dir: Path, ids: set[bytes]) -> Refusal:
-    return Refusal("HISTORY_DAMAGED", say("compaction.damaged", path=repo_dir, count=len(ids)))
+def damaged(repo_dir: Path) -> Refusal:
+    return Refusal("HISTORY_DAMAGED", say("compaction.damaged", path=repo_dir))
 
 
 def _handle(request: Message) -> Message:

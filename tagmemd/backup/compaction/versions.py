@@ -1,15 +1,13 @@
 """Walks history oldest first, pairing each new file or folder with the version that it replaced."""
 
-import re
 from collections.abc import Callable, Container, Iterable, Iterator
 from typing import NamedTuple
 
 from dulwich.objects import S_ISGITLINK, parse_tree
 
-from tagmemd.backup.compaction.objects import COMMIT, TAG, TREE, Stored, Unreadable
+from tagmemd.backup.compaction.objects import COMMIT, TREE, Stored, Unreadable, links
 
 Read = Callable[[bytes], Stored]
-_LINK = re.compile(rb"^(?:tree|parent|object) ([0-9a-f]{40})$", re.MULTILINE)
 _FOLDER = 0o040000
 
 
@@ -82,8 +80,3 @@ class Walk:
         except Unreadable:
             self.unreadable.add(id)
             return None
-
-
-def links(stored: Stored) -> list[bytes]:
-    """A commit's tree and then its parents, or a tag's target."""
-    return _LINK.findall(stored.data.partition(b"\n\n")[0]) if stored.kind in (COMMIT, TAG) else []

@@ -1,0 +1,57 @@
+"""What a person types as a remote: a folder, an ssh address or an https one."""
+
+import re
+from typing import Literal, NamedTuple
+from urllib.parse import unquote, urlsplit
+
+from tagmemd import paths
+from tagmemd.errors import Refusal
+from tagmemd.messages import say
+
+_LONGEST = 2000
+_SCHEME = re.compile(r"([A-Za-z][\w+.-]+)://")
+# One letter before the colon is a Windows drive.
+_SCP = re.compile(r"(?:\w[\w.-]*@)?(?:\w[\w.-]+|\[[\da-fA-F:]+\]):(?!:)[^@]+")
+_ABSOLUTE = re.compile(r"[/\\~]|[A-Za-z]:[/\\]")
+_LOOPBACK = ("localhost", "127.0.0.1", "::1")
+
+
+class Address(NamedTuple):
+    kind: Literal["folder", "ssh", "http"]
+    # Holds no credential, so it may be shown and logged.
+    url: str
+    username: str = ""
+    token: str = ""
+
+
+def parse(typed: str) -> Address:
+    """No refusal repeats what was typed, which may hold a token."""
+    text = typed.strip().strip("\"'")
+    if len(text) <= _LONGEST and text.isprintable():
+        try:
+            if scheme := _SCHEME.match(text):
+                return _from_url(scheme[1].lower(), text)
+        except ValueError:
+            pass
+        else:
+            if _ABSOLUTE.match(text):
+                return Address("folder", str(paths.absolute(text)))
+            if _SCP.fullmatch(text):
+                return Address("ssh", text)
+    raise Refusal("BAD_REMOTE", say("sync.bad_remote"))
+
+
+def _from_url(scheme: str, text: str) -> Address:
+    parts = urlsplit(text)
+    if scheme == "file" and parts.netloc in ("", "localhost") and parts.path:
+        return Address("folder", str(paths.absolute(re.sub(r"^/(?=[A-Za-z]:)", "", unquote(parts.path)))))
+    if not parts.hostname or parts.hostname[0] == "-" or parts.query or parts.fragment or parts.port == 0:
+        raise ValueError
+    if scheme in ("ssh", "git+ssh") and parts.password is None:
+        return Address("ssh", parts._replace(scheme="ssh").geturl())
+    if scheme == "https" or (scheme == "http" and parts.hostname in _LOOPBACK):
+        url = parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()
+        return Address("http", url, unquote(parts.username or ""), unquote(parts.password or ""))
+    if scheme in ("http", "git"):
+        raise Refusal("BAD_REMOTE", say("sync.unencrypted"))
+    raise ValueError

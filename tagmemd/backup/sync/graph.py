@@ -1,0 +1,26 @@
+"""Questions about ancestry. Commit times play no part, because machines' clocks disagree."""
+
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from typing import TypeVar
+
+Id = TypeVar("Id", str, bytes)
+
+
+def ancestry(
+    tips: Iterable[Id], parents: Callable[[Id], Sequence[Id]], stop: Container[Id] = ()
+) -> Iterator[Id]:
+    """The tips and all before them, nearest first, up to but without the commits in `stop`."""
+    queue = [tip for tip in dict.fromkeys(tips) if tip not in stop]
+    seen = set(queue)
+    for commit in queue:
+        yield commit
+        for parent in parents(commit):
+            if parent not in seen and parent not in stop:
+                seen.add(parent)
+                queue.append(parent)
+
+
+def merge_bases(ours: Iterable[Id], theirs: Iterable[Id], parents: Callable[[Id], Sequence[Id]]) -> list[Id]:
+    """The newest commits that both sides have."""
+    common = set(ancestry(ours, parents)).intersection(ancestry(theirs, parents))
+    return sorted(common.difference(parent for commit in common for parent in parents(commit)))

@@ -1,0 +1,82 @@
+"""Looks at a remote before it is set: what joining it would do."""
+
+import shutil
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from tagmemd import durable
+from tagmemd.backup.history import History
+from tagmemd.backup.repository import Repository
+from tagmemd.backup.rows import changed_rows
+from tagmemd.backup.sync.address import Address
+from tagmemd.backup.sync.planning import Arrival
+from tagmemd.backup.sync.rounds import Rounds
+from tagmemd.engine.layout import CSV, DICTIONARY
+
+_MOST_LISTED = 200
+
+
+def preview(history: History, rounds: Rounds, remote: Address, *, keep: bool) -> dict[str, Any]:
+    """The download joins our history only with `keep`, so a wrong address leaves nothing behind."""
+    library = history.library
+    history.snapshot()
+    deadline = time.monotonic() + library.config.current.sync.deadline_seconds
+    with _scratch(history) as scratch:
+        theirs = rounds.exchange(remote, scratch, "", "preview", deadline)["theirs"]
+        capture = library.capture()
+        summary: dict[str, Any] = {
+            "join": "empty",
+            "incoming": 0,
+            "outgoing": capture.count,
+            "total": capture.count,
+        }
+        summary |= {"changed": 0, "removed": 0, "cards": 0, "conflicts": 0, "dictionary": "same"}
+        summary |= {"renumbered": 0, "newIds": {}}
+        if theirs is None:
+            return summary
+        # Our own commits are read from here too, for a remote that shares some.
+        (scratch.git_dir / "objects/info/alternates").write_bytes(b"../../../history/.git/objects\n")
+        arrival = Arrival(history, scratch, theirs, None)
+        plan = arrival.plan(capture)
+        if keep:
+            _take_packs(scratch, history.repository)
+    files, rows, there = plan.merged.files, plan.merged.rows, arrival.vetted.files
+    outgoing = sum(row.before is None for row in changed_rows(there.get(CSV, b""), files[CSV]) or [])
+    new_ids = {was.id: now.id for was, now in rows.added if was.id != now.id}
+    moved = rows.new_ids.keys()
+    if DICTIONARY in plan.changed:
+        summary["dictionary"] = "received" if files[DICTIONARY] == there.get(DICTIONARY) else "merged"
+    removed = sum(row.after is None and row.entry.id not in moved for row in plan.rows)
+    return summary | {
+        "join": "related" if arrival.bases else "merge" if capture.count else "receive",
+        "incoming": plan.count - capture.count + removed,
+        "outgoing": outgoing,
+        "total": plan.count,
+        "changed": sum(all(row) and row.entry.id not in moved for row in plan.rows),
+        "removed": removed,
+        "cards": sum(path.endswith("/SKILL.md") for path in plan.changed),
+        "conflicts": len(rows.conflicts),
+        "renumbered": len(new_ids),
+        "newIds": dict(list(new_ids.items())[:_MOST_LISTED]),
+    }
+
+
+@contextmanager
+def _scratch(history: History) -> Iterator[Repository]:
+    scratch = Repository(history.dir.with_name("sync-preview"))
+    shutil.rmtree(scratch.dir, ignore_errors=True)
+    try:
+        scratch.prepare()
+        yield scratch
+    finally:
+        shutil.rmtree(scratch.dir, ignore_errors=True)
+
+
+def _take_packs(source: Repository, target: Repository) -> None:
+    for pack in source.git_dir.glob("objects/pack/*.pack"):
+        for file in (pack, pack.with_suffix(".idx")):
+            if not (destination := target.git_dir / "objects/pack" / file.name).exists():
+                durable.rename(file, destination)
+    durable.sync_directory(target.git_dir / "objects/pack")

@@ -1,0 +1,163 @@
+"""Writes a merge into the library and the history. A kill between the two is mended by `recover`."""
+
+from contextlib import nullcontext
+
+from dulwich.objects import Commit
+
+from tagmemd.alerts import Action
+from tagmemd.backup.history import History
+from tagmemd.backup.rows import changed_rows
+from tagmemd.backup.sync.planning import Arrival, Plan
+from tagmemd.backup.sync.state import StateFile
+from tagmemd.engine.change import RowChange
+from tagmemd.engine.layout import CARDS, CSV, DICTIONARY, read_if_present
+from tagmemd.engine.library import Capture
+from tagmemd.engine.merging.dictionary import CONFLICTS
+from tagmemd.engine.set_aside import set_aside
+from tagmemd.errors import Refusal
+from tagmemd.messages import say
+
+# Fewer removals than this are another machine's everyday tidying, unless they are most of the library.
+_MASS_DELETION = 5
+
+
+class Receiver:
+    def __init__(self, history: History, state: StateFile) -> None:
+        self._history = history
+        self._library = history.library
+        self._repository = history.repository
+        self._state = state
+
+    def receive(self, arrival: Arrival) -> Plan:
+        # The merge is worked out while writes go on. Only if they keep overtaking it do they wait for it.
+        for lock in (nullcontext, nullcontext, self._library.writing, self._library.writing):
+            with lock():
+                capture = self._library.capture()
+                tip = self._history.snapshot()
+                plan = arrival.plan(capture)
+                commit = self._commit(arrival, plan, tip)
+                if self._apply(capture, plan, tip, commit):
+                    self._report(arrival, plan, tip, commit)
+                    return plan
+        raise Refusal("BUSY", say("sync.busy"))
+
+    def recover(self) -> None:
+        """If a merge reached the files but not the history, record it: merging again would count uses twice."""
+        if not self._state.current.applying:
+            return
+        before, merge = self._state.current.applying
+        old, new, capture = (
+            self._repository.files(before),
+            self._repository.files(merge),
+            self._library.capture(),
+        )
+        versions = ([side.get(path, b"") for side in (old, new, capture.files)] for path in {*old, *new})
+        if any(_came_from_merge(*sides) for sides in versions):
+            self._history.snapshot()
+            with self._repository.lock:
+                tip = self._repository.tip() or before
+                if not self._repository.descends(tip, merge):
+                    files = self._repository.files(tip)
+                    commit = self._history.write_commit(
+                        files, capture.count, say("sync.finished"), [tip, merge]
+                    )
+                    self._history.advance(tip, commit, files)
+        self._state.update(applying=[])
+
+    def undo_deletion(self) -> dict[str, int]:
+        """Bring back what the last alerted merge removed, and nothing else."""
+        if not self._state.current.deletion:
+            raise Refusal("NOTHING_TO_UNDO", say("sync.nothing_to_undo"))
+        old, new = map(self._repository.files, self._state.current.deletion)
+        changes = changed_rows(old[CSV], new[CSV]) or []
+        with self._library.writing() as table:
+            rows = [
+                RowChange(None, was) for was, now in changes if was and not now and was.id not in table.by_id
+            ]
+            root = self._library.layout.root
+            files = {path: old[path] for path in old.keys() - new.keys() if not (root / path).exists()}
+            self._library.commit(rows, say("sync.undo_label", count=len(rows)), "restore", files)
+        self._state.update(deletion=[])
+        self._library.alerts.clear("SYNC_DELETED")
+        return {"entries": len(rows), "files": len(files)}
+
+    def _commit(self, arrival: Arrival, plan: Plan, tip: str) -> str:
+        """The remote's own commit where that is the result, so that machines at rest make no new ones."""
+        files = plan.merged.files
+        # A merge of ours makes a deletion one step for `tagmemd undo`, however many commits it took there.
+        if arrival.bases == [tip] and files == arrival.files and not _is_alarming(arrival, plan):
+            with self._repository.objects() as objects:
+                tree = objects.read(arrival.theirs, Commit).tree.decode()
+            if not arrival.by_hand or self._repository.write_tree(files) == tree:
+                return arrival.theirs
+        return self._history.write_commit(files, plan.count, _label(plan), [tip, arrival.theirs])
+
+    def _apply(self, capture: Capture, plan: Plan, tip: str, commit: str) -> bool:
+        library = self._library
+        with library.writing(), self._repository.lock:
+            if library.serial != capture.serial or self._repository.tip() != tip:
+                return False
+            for path in plan.changed.keys() - {CSV}:
+                found = read_if_present(library.layout.root / path)
+                if path == DICTIONARY and library.dictionary_file.problem:
+                    set_aside(library.state, "tags.schema.json", found or b"")
+                elif found != capture.files.get(path):
+                    return False
+            self._state.update(applying=[tip, commit])
+            self._write(capture, plan)
+            self._history.advance(tip, commit, plan.merged.files)
+            self._state.update(applying=[])
+        return True
+
+    def _write(self, capture: Capture, plan: Plan) -> None:
+        added = [row.entry for row in plan.rows if row.before is None]
+        appended = self._library.file.form.render_rows(added[:1])
+        # The commonest arrival is one new row, which need not hold writes up for a rewrite of the file.
+        if plan.changed == {CSV: capture.files[CSV] + appended}:
+            self._library.commit(plan.rows, _label(plan), "sync")
+        elif plan.changed:
+            self._library.replace(plan.changed, _label(plan), "sync")
+
+    def _report(self, arrival: Arrival, plan: Plan, tip: str, commit: str) -> None:
+        alerts, merged = self._library.alerts, plan.merged
+        if faults := arrival.vetted.faults:
+            for path in faults.keys() & arrival.files.keys():
+                set_aside(self._library.state, f"remote-{path.rpartition('/')[2]}", arrival.files[path])
+            text = say("sync.remote_damaged", commit=arrival.theirs[:8], cause=" ".join(faults.values()))
+            alerts.post("SYNC_REMOTE_DAMAGED", text, again=True)
+        if _is_alarming(arrival, plan):
+            self._state.update(deletion=[tip, commit])
+            entries, cards = _removed(plan)
+            undo = Action(label=say("sync.undo"), path="/sync/undo")
+            alerts.post(
+                "SYNC_DELETED", say("sync.deleted", entries=entries, cards=cards), action=undo, again=True
+            )
+        if merged.clashing_keys:
+            text = say("sync.dictionary_clash", keys=", ".join(merged.clashing_keys[:5]), list=CONFLICTS)
+            alerts.post("SYNC_DICTIONARY_CLASH", text, again=True)
+        if merged.copies:
+            alerts.post(
+                "SYNC_FILE_CLASH", say("sync.file_clash", paths=", ".join(merged.copies[:5])), again=True
+            )
+
+
+def _label(plan: Plan) -> str:
+    return say("sync.label", rows=len(plan.rows), files=len(plan.changed.keys() - {CSV}))
+
+
+def _removed(plan: Plan) -> tuple[int, int]:
+    """Entries and cards. A row that only changed its id is not gone."""
+    new_ids = plan.merged.rows.new_ids
+    gone = (path for path, data in plan.changed.items() if data is None and path.startswith(CARDS))
+    entries = sum(row.after is None and row.entry.id not in new_ids for row in plan.rows)
+    return entries, sum(path.endswith("/SKILL.md") for path in gone)
+
+
+def _is_alarming(arrival: Arrival, plan: Plan) -> bool:
+    entries, cards = _removed(plan)
+    return entries + cards >= (1 if arrival.by_hand else _MASS_DELETION) or entries > max(plan.count, 1)
+
+
+def _came_from_merge(old: bytes, new: bytes, now: bytes) -> bool:
+    """Rows and uses may have been appended since."""
+    return old != new and now.startswith(new) and (len(new) > len(old) or not now.startswith(old))

@@ -1,0 +1,21 @@
+"""What a round needs of a remote, whatever its kind."""
+
+from typing import Protocol
+
+from dulwich.refs import Ref
+
+from tagmemd.backup.compaction.versions import Version
+
+MAIN = Ref(b"refs/heads/main")
+
+
+class Rejected(Exception):
+    """The remote did not take a push. The argument is its reason."""
+
+
+class Remote(Protocol):
+    def fetch(self, haves: list[bytes]) -> bytes | None:
+        """Store the remote's `main` locally and return it. `haves` are commits that we hold in full."""
+
+    def push(self, old: bytes | None, new: bytes, versions: list[Version]) -> None:
+        """Move `main` only if it is still `old`."""

@@ -1,0 +1,130 @@
+"""One round: snapshot, fetch, merge and push, again if the remote moved meanwhile."""
+
+import time
+from contextlib import nullcontext
+from datetime import datetime
+from itertools import islice
+from typing import Any
+
+from tagmemd.backup.compaction.children import Children, Message
+from tagmemd.backup.history import History
+from tagmemd.backup.repository import Repository
+from tagmemd.backup.sync import address
+from tagmemd.backup.sync.address import Address
+from tagmemd.backup.sync.planning import Arrival
+from tagmemd.backup.sync.receiving import Receiver
+from tagmemd.backup.sync.state import StateFile
+from tagmemd.errors import Refusal
+from tagmemd.messages import say
+
+_MOST_EXCHANGES = 12
+_MOST_HAVES = 200
+
+
+class Rounds:
+    """Callers run one at a time."""
+
+    def __init__(self, history: History, state: StateFile) -> None:
+        self._history = history
+        self._library = history.library
+        self._state = state
+        self._children = Children("tagmemd.backup.sync.exchange")
+        self._stopped = False
+        self.receiver = Receiver(history, state)
+        self.tried = ""
+        # Commits fetched but not merged, and the secrets that hold the push.
+        self.behind = 0
+        self.held: list[dict[str, str]] = []
+
+    def stop(self) -> None:
+        self._stopped = True
+        self._children.stop()
+
+    def run(self, *, setup: bool = False) -> dict[str, Any]:
+        state = self._state.current
+        remote = address.parse(state.url)._replace(username=state.username, token=state.token)
+        deadline = time.monotonic() + self._library.config.current.sync.deadline_seconds
+        self.receiver.recover()
+        outcome = {"pushed": False, "received": 0, "conflicts": 0}
+        refused = []
+        for _ in range(_MOST_EXCHANGES):
+            self.tried = tip = self._sound_snapshot()
+            reply = self.exchange(remote, self._history.repository, tip, "apply" if setup else "", deadline)
+            theirs = reply["theirs"]
+            if theirs and theirs != tip and not reply.keys() & {"pushed", "held", "rejected"}:
+                self._merge(theirs, outcome)
+                if self._history.repository.tip() != theirs:
+                    continue
+            self._note(theirs, tip, reply)
+            if "rejected" not in reply:
+                return outcome | {"pushed": "pushed" in reply}
+            # Refused twice with nothing new to merge in between: it is the remote's rule, not a race.
+            if theirs in refused:
+                raise Refusal("REJECTED", say("sync.rejected", cause=reply["rejected"]))
+            refused.append(theirs)
+        raise Refusal("BUSY", say("sync.busy"))
+
+    def exchange(self, remote: Address, into: Repository, tip: str, setup: str, deadline: float) -> Message:
+        if self._stopped:
+            raise Refusal("INTERRUPTED", say("compaction.interrupted"))
+        haves = []
+        if into is self._history.repository:
+            recent = (snapshot.commit for snapshot in self._history.timeline.snapshots())
+            haves = [*filter(None, [self._state.current.seen]), *islice(recent, _MOST_HAVES)]
+        request = {
+            "address": remote,
+            "repo": str(into.dir),
+            "haves": self._present(haves),
+            "tip": tip,
+            "setup": setup,
+            "offered": str(self._state.offered),
+            "falseAlarms": self._library.config.current.false_alarms,
+        }
+        try:
+            # Fetching from a folder repacks our history.
+            with self._history.upkeep if remote.kind == "folder" else nullcontext():
+                return self._children.run(request, max(deadline - time.monotonic(), 0.1))
+        except Refusal as refusal:
+            if refusal.code == "TIMED_OUT":
+                raise Refusal("TIMED_OUT", say("sync.timed_out", url=remote.url)) from None
+            raise
+
+    def _present(self, commits: list[str]) -> list[str]:
+        with self._history.repository.objects() as objects:
+            return list(filter(objects.has, commits))
+
+    def _sound_snapshot(self) -> str:
+        """A damaged CSV is refused here, so that it never reaches another machine."""
+        with self._library.writing():
+            pass
+        return self._history.snapshot()
+
+    def _merge(self, theirs: str, outcome: dict[str, Any]) -> None:
+        arrival = Arrival(self._history, self._history.repository, theirs, self._state.current.seen)
+        self.behind = len(arrival.new)
+        if arrival.new:
+            plan = self.receiver.receive(arrival)
+            outcome["received"] += len(plan.rows)
+            outcome["conflicts"] += len(plan.merged.rows.conflicts)
+        self.behind = 0
+        if arrival.rewritten:
+            self._warn_rewritten()
+        self._state.update(seen=theirs)
+
+    def _note(self, theirs: str | None, tip: str, reply: Message) -> None:
+        seen = self._state.current.seen
+        if seen and seen != theirs and not (theirs and self._history.repository.descends(theirs, seen)):
+            self._warn_rewritten()
+        self._state.update(seen=tip if "pushed" in reply else theirs)
+        self._state.offered.unlink(missing_ok=True)
+        self.held = reply.get("held", [])
+        if self.held:
+            places = ", ".join(list(dict.fromkeys(leak["place"] for leak in self.held))[:5])
+            raise Refusal("SECRET_HELD", say("sync.secret_held", places=places), held=self.held)
+        if "rejected" not in reply:
+            self._state.update(last_round=datetime.now().astimezone().isoformat(timespec="seconds"))
+
+    def _warn_rewritten(self) -> None:
+        self._library.alerts.post(
+            "SYNC_REWOUND", say("sync.rewound", url=self._state.current.url), again=True
+        )

@@ -1,0 +1,156 @@
+"""A remote reached over ssh or https."""
+
+import os
+import subprocess
+import tempfile
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing, suppress
+from typing import TypeVar
+from urllib.parse import urlsplit
+
+from dulwich.client import GitClient, HTTPUnauthorized, get_transport_and_path
+from dulwich.config import ConfigFile, StackedConfig
+from dulwich.errors import GitProtocolError, HangupException, NotGitRepository, SendPackError
+from dulwich.object_store import DiskObjectStore, ObjectStoreGraphWalker
+from dulwich.objects import ObjectID, hex_to_sha
+from dulwich.pack import REF_DELTA, UnpackedObject
+from dulwich.refs import Ref
+
+from tagmemd import durable
+from tagmemd.backup.compaction.objects import Objects
+from tagmemd.backup.compaction.packing import Chains
+from tagmemd.backup.compaction.versions import Version
+from tagmemd.backup.sync.address import Address
+from tagmemd.backup.sync.remote import MAIN, Rejected
+from tagmemd.engine.secrets import MASK, mask
+from tagmemd.errors import Refusal
+from tagmemd.messages import say
+
+Result = TypeVar("Result")
+_NO_PROMPTS = {"GIT_TERMINAL_PROMPT": "0", "GCM_INTERACTIVE": "never", "GIT_ASKPASS": "", "SSH_ASKPASS": ""}
+_SSH_OPTIONS = "-o BatchMode=yes -o ConnectTimeout=20"
+
+
+class Server:
+    def __init__(self, address: Address, objects: Objects) -> None:
+        self._address = address
+        self._objects = objects
+
+    def fetch(self, haves: list[bytes]) -> bytes | None:
+        def wants(refs: Mapping[Ref, ObjectID], depth: int | None = None) -> list[ObjectID]:
+            return [refs[MAIN]] if MAIN in refs and refs[MAIN] not in self._objects else []
+
+        def download(client: GitClient, path: bytes) -> ObjectID | None:
+            walker = ObjectStoreGraphWalker(map(ObjectID, haves), lambda commit: [])
+            return client.fetch_pack(path, wants, walker, pack.write, ref_prefix=[MAIN]).refs.get(MAIN)
+
+        layout = self._objects.layout
+        with tempfile.TemporaryFile(dir=layout.git_dir) as pack:
+            tip = self._call(download)
+            if pack.tell():
+                pack.seek(0)
+                with closing(DiskObjectStore(layout.objects, fsync_object_files=True)) as store:
+                    store.add_thin_pack(pack.read, None)
+                durable.sync_directory(layout.pack_dir)
+        return tip
+
+    def push(self, old: bytes | None, new: bytes, versions: list[Version]) -> None:
+        # dulwich would send every version whole, and would overwrite whatever `main` has become.
+        records = list(self._records(versions))
+
+        def update(refs: dict[Ref, ObjectID]) -> dict[Ref, ObjectID]:
+            if refs.get(MAIN) != old:
+                raise Rejected(say("sync.remote_moved"))
+            return {MAIN: ObjectID(new)}
+
+        def upload(client: GitClient, path: bytes) -> str | None:
+            result = client.send_pack(path, update, lambda *_, **__: (len(records), iter(records)))
+            return (result.ref_status or {}).get(MAIN)
+
+        try:
+            reason = self._call(upload)
+        except SendPackError as error:
+            reason = str(error)
+        if reason:
+            raise Rejected(self._shown(reason))
+
+    def _records(self, versions: list[Version]) -> Iterator[UnpackedObject]:
+        chains = Chains()
+        for version in versions:
+            kind, data = self._objects.read(version.id)
+            base = None
+            if found := chains.extend(version, self._objects.read):
+                kind, base, data = REF_DELTA, hex_to_sha(ObjectID(found[0])), found[1]
+            yield UnpackedObject(
+                kind, delta_base=base, sha=hex_to_sha(ObjectID(version.id)), decomp_chunks=[data]
+            )
+
+    def _call(self, action: Callable[[GitClient, bytes], Result]) -> Result:
+        url = self._address.url
+        try:
+            try:
+                return action(*self._connect())
+            except HTTPUnauthorized:
+                if self._address.token or not self._ask_credential_helper():
+                    raise
+                return action(*self._connect())
+        except SendPackError:
+            raise
+        except HTTPUnauthorized:
+            raise Refusal("AUTH", say("sync.http_auth", url=url)) from None
+        except NotGitRepository:
+            raise Refusal("NO_REMOTE_REPOSITORY", say("sync.no_repository", url=url)) from None
+        except HangupException as error:
+            cause = self._shown(b" ".join(error.stderr_lines or []).decode(errors="replace") or str(error))
+        except (GitProtocolError, OSError) as error:
+            cause = self._shown(str(error))
+        if "Permission denied" in cause or "Host key" in cause:
+            raise Refusal("AUTH", say("sync.ssh_auth", url=url, cause=cause))
+        if "resp 403" in cause:
+            raise Refusal("AUTH", say("sync.http_auth", url=url))
+        raise Refusal("OFFLINE", say("sync.unreachable", url=url, cause=cause))
+
+    def _connect(self) -> tuple[GitClient, bytes]:
+        address, overrides = self._address, ConfigFile()
+        if certificates := os.environ.get("GIT_SSL_CAINFO"):
+            overrides.set("http", "sslCAInfo", certificates)
+        config = StackedConfig([overrides, *StackedConfig.default_backends()])
+        ssh = "ssh"
+        with suppress(KeyError):
+            ssh = os.environ.get("GIT_SSH_COMMAND") or config.get("core", "sshCommand").decode()
+        client, path = get_transport_and_path(
+            address.url,
+            config,
+            quiet=True,
+            # Hosts that take a token accept any user name with it.
+            username=address.username or ("git" if address.token else None),
+            password=address.token or None,
+            ssh_command=f"{ssh} {_SSH_OPTIONS}",
+        )
+        return client, path.encode()
+
+    def _ask_credential_helper(self) -> bool:
+        parts = urlsplit(self._address.url)
+        asked = {"protocol": parts.scheme, "host": parts.netloc, "path": parts.path[1:]}
+        asked["username"] = self._address.username
+        answer = ""
+        # Without git there is no helper, and the refusal says how to store a token.
+        with suppress(OSError):
+            answer = subprocess.run(
+                ["git", "-c", "credential.interactive=false", "credential", "fill"],
+                input="".join(f"{key}={value}\n" for key, value in asked.items() if value).encode(),
+                capture_output=True,
+                env=os.environ | _NO_PROMPTS,
+                check=False,
+            ).stdout.decode(errors="replace")
+        told = dict(line.split("=", 1) for line in answer.splitlines() if "=" in line)
+        self._address = self._address._replace(
+            username=told.get("username", ""), token=told.get("password", "")
+        )
+        return bool(self._address.token)
+
+    def _shown(self, text: str) -> str:
+        """What a server said, safe to show."""
+        if self._address.token:
+            text = text.replace(self._address.token, MASK)
+        return "".join(filter(str.isprintable, " ".join(mask(text).split())))[:300]

@@ -1,0 +1,218 @@
+"""When rounds run, and what a person is told about them. Without a remote there is not even a thread."""
+
+import logging
+import random
+import threading
+import time
+from contextlib import suppress
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from tagmemd.backup.folder import is_cloud_drive
+from tagmemd.backup.history import History
+from tagmemd.backup.sync import address, joining
+from tagmemd.backup.sync.graph import ancestry
+from tagmemd.backup.sync.rounds import Rounds
+from tagmemd.backup.sync.state import State, StateFile
+from tagmemd.engine.library import Library
+from tagmemd.errors import Refusal, from_os_error
+from tagmemd.messages import say
+from tagmemd.signals import Signal
+
+log = logging.getLogger(__name__)
+
+_FIRST_RETRY_SECONDS = 15
+# The wall clock is read this often, because a waiting thread does not notice that the machine slept.
+_LOOK_SECONDS = 30
+# Being offline is normal, so that takes more failures in a row before it is an alert.
+_PATIENCE = {"OFFLINE": 5, "TIMED_OUT": 5, "BUSY": 5}
+_USUAL_PATIENCE = 2
+
+
+class Sync:
+    def __init__(self, library: Library, history: History) -> None:
+        self._library = library
+        self._history = history
+        self.state = StateFile(library.state, library.alerts)
+        self._rounds = Rounds(history, self.state)
+        # Held for a round, a set-up or a purge. Take it before any other lock.
+        self.lock = threading.RLock()
+        self.changed: Signal[None] = Signal()
+        self._wake = threading.Event()
+        self._worker: threading.Thread | None = None
+        self._closing = False
+        self._running = False
+        self._finished_at = 0.0
+        self._failures = 0
+        self._error: Refusal | None = None
+        self._accepted = library.config.current.false_alarms
+        library.id_suffix = self.state.current.suffix
+
+    def start(self) -> None:
+        if self.state.current.url and not self._worker:
+            self._history.snapshotted.connect(lambda _: self._wake.set())
+            self._library.config.changed.connect(lambda _: self._wake.set())
+            self._worker = threading.Thread(target=self._follow, name="sync", daemon=True)
+            self._worker.start()
+
+    def close(self) -> None:
+        self._closing = True
+        self._wake.set()
+        self._rounds.stop()
+        if self._worker:
+            self._worker.join(1)
+
+    def status(self) -> dict[str, Any]:
+        state, error = self.state.current, self._error
+        return {
+            "configured": bool(state.url),
+            "remote": state.url or None,
+            "machine": state.suffix or None,
+            "running": self._running,
+            "lastRound": state.last_round or None,
+            "ahead": self._ahead() if state.url else 0,
+            "behind": self._rounds.behind,
+            "error": error and error.text,
+            "errorCode": error and error.code,
+            "held": self._rounds.held,
+        }
+
+    def run(self, *, setup: bool = False) -> dict[str, Any]:
+        """One round, now. Blocks until it has finished."""
+        with self.lock:
+            if not self.state.current.url:
+                raise Refusal("NO_REMOTE", say("sync.no_remote"))
+            self._running, self._accepted = True, self._library.config.current.false_alarms
+            try:
+                try:
+                    outcome = self._rounds.run(setup=setup)
+                except OSError as error:
+                    raise from_os_error(error) from error
+            except Refusal as refusal:
+                self._finish(refusal)
+                raise
+            except Exception:
+                self._finish(Refusal("INTERRUPTED", say("compaction.interrupted")))
+                raise
+            self._finish(None)
+            return self.status() | outcome
+
+    def set_remote(
+        self, url: str, *, apply: bool = False, username: str = "", token: str = ""
+    ) -> dict[str, Any]:
+        """Without `apply`, only says what joining would do."""
+        remote = address.parse(url)
+        self._check(remote, token)
+        with self.lock:
+            known = self.state.current if self.state.current.url == remote.url else State()
+            remote = remote._replace(
+                username=username or remote.username or known.username,
+                token=token or remote.token or known.token,
+            )
+            summary = joining.preview(self._history, self._rounds, remote, keep=apply)
+            summary |= {"remote": remote.url, "applied": apply}
+            if remote.kind == "folder" and is_cloud_drive(Path(remote.url)):
+                summary["warning"] = say("sync.cloud_drive")
+            if not apply:
+                return summary
+            suffix = self.state.current.suffix or "".join(random.choices("bcdfghjkmnpqrstvwxz", k=4))
+            chosen = {"url": remote.url, "username": remote.username, "token": remote.token, "suffix": suffix}
+            self.state.update(**chosen, seen=known.seen, last_round=known.last_round)
+            self._library.id_suffix = suffix
+            try:
+                return summary | self.run(setup=True)
+            finally:
+                self.start()
+
+    def turn_off(self) -> dict[str, Any]:
+        """Forget the remote and its token. Nothing is removed from the library or the remote."""
+        with self.lock:
+            self.finish_merge()
+            self.state.update(**asdict(State()))
+            self._library.id_suffix = ""
+            self._rounds.held, self._rounds.behind = [], 0
+            self._finish(None)
+            return self.status()
+
+    def allow_held(self) -> dict[str, Any]:
+        """Mark what holds the push as false alarms, and push."""
+        config = self._library.config
+        with self.lock:
+            digests = [*config.current.false_alarms, *(leak["digest"] for leak in self._rounds.held)]
+            config.update({"falseAlarms": list(dict.fromkeys(digests))})
+            return self.run()
+
+    def undo_deletion(self) -> dict[str, int]:
+        with self.lock:
+            return self._rounds.receiver.undo_deletion()
+
+    def finish_merge(self) -> None:
+        """Before a purge, which would erase the commit that an interrupted merge still needs."""
+        self._rounds.receiver.recover()
+
+    def forget_rewritten(self) -> None:
+        """After a purge."""
+        with self._history.repository.objects() as objects:
+            if not all(map(objects.has, self.state.current.deletion)):
+                self.state.update(deletion=[])
+                self._library.alerts.clear("SYNC_DELETED")
+
+    def _check(self, remote: address.Address, token: str) -> None:
+        if token and remote.kind != "http":
+            raise Refusal("BAD_REMOTE", say("sync.token_needs_https"))
+        own = (self._library.layout.root, self._library.state)
+        if remote.kind == "folder" and any(
+            Path(remote.url).resolve().is_relative_to(p.resolve()) for p in own
+        ):
+            raise Refusal("BAD_REMOTE", say("sync.inside_library"))
+
+    def _ahead(self) -> int:
+        parents = {snapshot.commit: snapshot.parents for snapshot in self._history.timeline.snapshots()}
+        there = ancestry(filter(None, [self.state.current.seen]), lambda commit: parents.get(commit, ()))
+        return len(parents.keys() - there)
+
+    def _finish(self, error: Refusal | None) -> None:
+        alerts = self._library.alerts
+        self._running, self._finished_at, self._error = False, time.time(), error
+        if error is None or error.code == "SECRET_HELD":
+            self._failures = 0
+            alerts.clear("SYNC_FAILING")
+            if error:
+                alerts.post("SYNC_SECRET", error.text, urgent=True)
+            else:
+                alerts.clear("SYNC_SECRET")
+        elif not self._closing:
+            self._failures += 1
+            log.info("a round failed: %s", error.code)
+            if self._failures >= _PATIENCE.get(error.code, _USUAL_PATIENCE):
+                alerts.post(
+                    "SYNC_FAILING", say("sync.failing", cause=error.text), urgent=error.code == "AUTH"
+                )
+        self.changed.announce(None)
+        self._wake.set()
+
+    def _follow(self) -> None:
+        while not self._closing:
+            self._wake.clear()
+            with self.lock:
+                wait = self._seconds_until_due() if self.state.current.url else None
+                if wait is not None and wait <= 0 and not self._closing:
+                    try:
+                        with suppress(Refusal):
+                            self.run()
+                    except Exception:
+                        log.exception("a round failed")
+                    continue
+            self._wake.wait(wait and min(wait, _LOOK_SECONDS))
+
+    def _seconds_until_due(self) -> float:
+        settings = self._library.config.current
+        pause = settings.sync.every_seconds
+        is_changed = self._history.repository.tip() not in (self.state.current.seen, self._rounds.tried)
+        if self._failures:
+            pause = min(pause, _FIRST_RETRY_SECONDS << min(self._failures - 1, 20))
+        elif is_changed or (self._rounds.held and self._accepted != settings.false_alarms):
+            pause = 0
+        # A clock that was set back must not put the next round off.
+        return pause - abs(time.time() - self._finished_at)

@@ -1,0 +1,52 @@
+"""What this machine knows of its remote. Private, because it may hold a token, and never synced."""
+
+import json
+import threading
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from tagmemd import durable
+from tagmemd.alerts import Alerts
+from tagmemd.messages import say
+
+
+@dataclass(frozen=True)
+class State:
+    url: str = ""
+    username: str = ""
+    token: str = ""
+    suffix: str = ""
+    # The remote's tip when it was last known to be part of our history.
+    seen: str | None = None
+    last_round: str = ""
+    # [our tip, the merge] while the merge is being written to the library.
+    applying: list[str] = field(default_factory=list)
+    # [our tip, the merge] of the last merge that removed enough to raise an alert.
+    deletion: list[str] = field(default_factory=list)
+
+
+class StateFile:
+    def __init__(self, directory: Path, alerts: Alerts) -> None:
+        self._path = directory / "sync.json"
+        # Names the commit of a push that began but may not have been reported back.
+        self.offered = directory / "sync-offered"
+        self._lock = threading.Lock()
+        self.current = State()
+        try:
+            self.current = State(**json.loads(self._path.read_bytes()))
+        except FileNotFoundError:
+            pass
+        except (OSError, ValueError, TypeError):
+            alerts.post("SYNC_FAILING", say("sync.state_lost", path=self._path), urgent=True)
+
+    def update(self, **changes: Any) -> None:
+        with self._lock:
+            if (state := replace(self.current, **changes)) != self.current:
+                durable.replace(self._path, json.dumps(asdict(state)).encode(), private=True)
+                self.current = state
+
+    def published(self) -> list[str]:
+        """The commits that the remote has or may have."""
+        offered = self.offered.read_text("ascii") if self.offered.exists() else None
+        return [commit for commit in (self.current.seen, offered) if commit and self.current.url]

@@ -1,0 +1,60 @@
+"""Checks a commit that a person made on the remote, the way an outside edit of the files is checked."""
+
+from dataclasses import dataclass, field
+
+from tagmemd.engine.dictionary import Dictionary
+from tagmemd.engine.layout import CARDS, CSV, DICTIONARY, INDEX, LEDGER, MISSES
+from tagmemd.engine.merging.files import Files
+from tagmemd.engine.merging.rows import ContentIds, sound_part
+from tagmemd.engine.outside import judge
+from tagmemd.engine.sheet import read_sheet
+from tagmemd.engine.table import Table
+from tagmemd.errors import Refusal
+from tagmemd.messages import say
+from tagmemd.text import decode
+
+
+@dataclass
+class Vetted:
+    files: dict[str, bytes]
+    # Why a file, or a part of it, was not taken; by path.
+    faults: dict[str, str] = field(default_factory=dict)
+
+
+def vet(base: Files, theirs: Files, *, keep_all: bool) -> Vetted:
+    """What cannot be used stays as it was in `base`. With `keep_all`, so does whatever they removed."""
+    kept = {path: data for path, data in base.items() if keep_all or not path.startswith(f"{CARDS}/")}
+    vetted = Vetted(kept | dict(theirs))
+    for path in (CSV, DICTIONARY, LEDGER, MISSES, INDEX):
+        if path not in theirs or theirs[path] == base.get(path):
+            continue
+        try:
+            if path == CSV:
+                _vet_rows(base.get(CSV), vetted, keep_all)
+            else:
+                (Dictionary.parse if path == DICTIONARY else decode)(theirs[path], path)
+        except Refusal as refusal:
+            vetted.faults[path] = refusal.text
+            del vetted.files[path]
+            vetted.files |= {path: base[path]} if path in base else {}
+    if CSV in base and CSV not in theirs:
+        vetted.faults[CSV] = say("sync.csv_gone")
+    return vetted
+
+
+def _vet_rows(base: bytes | None, vetted: Vetted, keep_all: bool) -> None:
+    before, sheet = sound_part(base).entries, read_sheet(vetted.files[CSV], CSV)
+    if "id" not in sheet.header:
+        raise Refusal("BAD_HEADER", say("library.no_header", name=CSV))
+    if keep_all:
+        present = {entry.id for entry in sheet.entries}
+        sheet.tidy &= all(entry.id in present for entry in before)
+        sheet.entries += [entry for entry in before if entry.id not in present]
+    verdict = judge(Table(before), sheet, [], ContentIds([*before, *sheet.entries]))
+    if verdict.wiped:
+        raise Refusal("WIPED", say("library.most_rows_gone", left=sheet.count, had=len(before)))
+    if sheet.damage:
+        lines = ", ".join(str(damage.line) for damage in sheet.damage[:5])
+        vetted.faults[CSV] = say("sync.damaged_rows", lines=lines)
+    if sheet.damage or not sheet.tidy or verdict.entries != sheet.entries:
+        vetted.files[CSV] = sheet.form.holding(verdict.entries).render(verdict.entries)

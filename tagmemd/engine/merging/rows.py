@@ -1,0 +1,65 @@
+"""Two machines' memory.csv, through the one row merge."""
+
+import hashlib
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+
+from tagmemd.engine.entry import Entry
+from tagmemd.engine.links import COMPANION, SUPERSEDES, linked_ids, relinked, with_link
+from tagmemd.engine.merge import Merged, merge_rows
+from tagmemd.engine.sheet import Form, Sheet, read_sheet
+from tagmemd.engine.table import RETIRED
+from tagmemd.errors import Refusal
+
+_STEM = re.compile(r"M-\d{8}-\d+")
+
+
+class ContentIds:
+    """Numbers a row after its own text, so that every machine gives it the same id."""
+
+    def __init__(self, taken: Iterable[Entry]) -> None:
+        self._taken = {entry.id for entry in taken}
+
+    def __call__(self, entry: Entry) -> str:
+        day = re.sub(r"[^0-9]", "", entry.date)[:8].zfill(8)
+        stem = found[0] if (found := _STEM.match(entry.id)) else entry.id or f"M-{day}-000"
+        digest = repr(entry.identity)
+        while True:
+            digest = hashlib.sha256(digest.encode()).hexdigest()
+            if (name := f"{stem}-{digest[:4]}") not in self._taken:
+                self._taken.add(name)
+                return name
+
+
+def sound_part(data: bytes | None) -> Sheet:
+    """The rows of a version that may be a person's broken commit."""
+    with suppress(Refusal):
+        sheet = read_sheet(data or b"")
+        return Sheet(sheet.form, [entry for entry in sheet.entries if entry.id])
+    return Sheet(Form())
+
+
+def merge_sheets(base: Sheet, ours: Sheet, theirs: Sheet) -> tuple[bytes, Merged]:
+    """Our ids stand; a row of theirs that collides is renumbered."""
+    ids = ContentIds([*base.entries, *ours.entries, *theirs.entries])
+    merged = merge_rows(base.entries, ours.entries, theirs.entries, ids)
+    filled = {
+        kept.id: _absorb(kept, relinked(dropped, merged.new_ids))
+        for dropped, kept in merged.twins
+        if dropped != kept
+    }
+    merged.entries = [filled.get(entry.id, entry) for entry in merged.entries]
+    return ours.form.holding(merged.entries, theirs.header).render(merged.entries), merged
+
+
+def _absorb(kept: Entry, dropped: Entry) -> Entry:
+    """One row stands for a memory that both sides have. What only the other copy knew goes into it."""
+    entry = kept.with_cells(
+        {column: cell for column, cell in dropped.cells().items() if not kept.cell(column)}
+    )
+    for relation in (SUPERSEDES, COMPANION):
+        for target in linked_ids(dropped, relation):
+            entry = entry if target == entry.id else with_link(entry, relation, target)
+    retired_there = dropped.status in RETIRED and kept.status not in RETIRED
+    return entry._replace(status=dropped.status) if retired_there else entry

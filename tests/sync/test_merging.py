@@ -1,0 +1,168 @@
+import json
+
+from tagmemd.engine import retiring, writing
+from tagmemd.engine.conflicts import find_conflicts
+from tagmemd.engine.layout import INDEX, LEDGER
+from tests.compaction.repos import git
+from tests.sync.machines import converge
+
+CARD, ASSET = "cards/demo/deploy/SKILL.md", "cards/demo/deploy/assets/logo.bin"
+BODY = "---\nname: deploy\ndescription: How to deploy\n---\n\n## Steps\n\nBuild.\n\n## Traps\n\nNone.\n"
+
+
+def rivals(machine):
+    return [
+        {pair.a.content, pair.b.content}
+        for pair in find_conflicts(machine.library.table)
+        if pair.kind == "rival"
+    ]
+
+
+def test_new_entries_meet_under_ids_of_their_own(pair, remote):
+    a, b = pair
+    written = [a.write("Written on the desktop"), b.write("在笔记本上写的")]
+    tip = converge(a, b)
+    assert [a.library.table.get(entry.id) for entry in written] == written
+    assert written[0].id.endswith(a.sync.status()["machine"])
+    assert git(remote, "rev-parse", "HEAD").decode().strip() == tip
+    assert b"backup.json" not in git(remote, "ls-tree", "-r", "main")
+    for repo in (remote, a.history.dir, b.history.dir):
+        git(repo, "fsck", "--strict")
+    assert git(b.history.dir, "status", "--porcelain") == b""
+    assert a.alert_codes() == b.alert_codes() == []
+
+
+def test_edits_of_different_fields_combine(pair):
+    a, b = pair
+    a.edit(a.ids[0], context="On Windows")
+    b.edit(a.ids[0], keywords="pnpm")
+    converge(a, b)
+    entry = a.library.table.entries[0]
+    assert (entry.context, entry.keywords, len(a.ids)) == ("On Windows", "pnpm", 6)
+
+
+def test_edits_of_one_field_both_survive_for_review(pair):
+    a, b = pair
+    a.edit(a.ids[0], content="Use npm")
+    b.edit(a.ids[0], content="Use pnpm")
+    converge(a, b)
+    assert rivals(a) == [{"Use npm", "Use pnpm"}]
+
+
+def test_two_successors_of_one_entry_are_shown_for_review(pair):
+    a, b = pair
+    writing.supersede(a.library, a.ids[0], {"content": "Use npm"})
+    writing.supersede(b.library, b.ids[0], {"content": "Use pnpm"})
+    converge(a, b)
+    assert rivals(b) == [{"Use npm", "Use pnpm"}]
+
+
+def test_the_same_memory_written_twice_is_kept_once_with_its_links_and_uses(pair):
+    a, b = pair
+    kept = a.write("Use pnpm")
+    twin = writing.supersede(b.library, b.ids[0], {"content": "Use pnpm"})
+    writing.mark_used(b.library, twin.id)
+    converge(a, b)
+    assert b.contents.count("Use pnpm") == 1
+    assert (b.library.table.successors[b.ids[0]], b.uses(kept.id)) == ([kept.id], 1)
+
+
+def test_an_edit_beats_a_delete(pair):
+    a, b = pair
+    edited, untouched = a.ids[:2]
+    retiring.delete(a.library, [edited, untouched])
+    b.edit(edited, reason="Still needed")
+    converge(a, b)
+    assert edited in a.ids and untouched not in a.ids
+
+
+def test_equal_uses_on_two_machines_both_count_and_only_once(pair):
+    a, b = pair
+    for total in (2, 4):
+        for each in pair:
+            writing.mark_used(each.library, a.ids[0], "demo")
+        converge(a, b)
+        assert a.uses(a.ids[0]) == b.uses(a.ids[0]) == total
+
+
+def test_a_ledger_saved_by_a_spreadsheet_on_both_sides_does_not_double(pair):
+    a, b = pair
+    a.put({LEDGER: f"{a.ids[0]},2027-01-15,,reinforce\n".encode()})
+    converge(a, b)
+    a.put({LEDGER: f"{a.ids[0]},2027/1/15,,reinforce\r\n".encode()})
+    b.put({LEDGER: f"{a.ids[0]},2027/01/15,,reinforce\r\n".encode()})
+    converge(a, b)
+    assert a.uses(a.ids[0]) == 1
+
+
+def test_misses_and_the_index_page_keep_both_sides_lines(pair):
+    a, b = pair
+    for each, word in ((a, "kafka"), (b, "redis")):
+        each.library.misses.add({}, word, "demo")
+        each.put({INDEX: each.files[INDEX] + f"See {word}\n".encode()})
+    converge(a, b)
+    assert sorted(miss.kw for miss in a.library.misses.rows) == ["kafka", "redis"]
+    assert a.files[INDEX].endswith(b"See kafka\nSee redis\n")
+
+
+def test_dictionaries_merge_by_key_and_keep_the_losing_value(pair):
+    a, b = pair
+    for each, value, cap in ((a, "草稿", 5), (b, "存疑", 7)):
+        each.edit_dictionary(
+            lambda d, value=value: d["dimensions"]["稳定性"]["values"].update({value: "new"})
+        )
+        each.edit_dictionary(lambda d, cap=cap: d["dimensions"]["距离"].update(cap=cap))
+    converge(a, b)
+    assert {"草稿", "存疑"} < set(a.library.dictionary.field("稳定性").values)
+    clashes = json.loads(a.library.dictionary.data)["syncConflicts"]
+    assert clashes == [{"key": "dimensions.距离.cap", "kept": 5, "other": 7}]
+    assert "SYNC_DICTIONARY_CLASH" in b.alert_codes()
+
+
+def test_cards_merge_by_section_and_assets_side_by_side(pair):
+    a, b = pair
+    a.put({CARD: BODY.encode(), ASSET: b"\0one"})
+    converge(a, b)
+    a.put({CARD: BODY.replace("Build.", "Build twice.").encode(), ASSET: b"\0two"})
+    b.put({CARD: BODY.replace("None.", "Mind the cache.").encode(), ASSET: b"\0three"})
+    converge(a, b)
+    assert b"Build twice." in a.files[CARD] and b"Mind the cache." in a.files[CARD]
+    assert {data for path, data in a.files.items() if "assets" in path} == {b"\0two", b"\0three"}
+
+
+def test_a_card_deleted_here_and_edited_there_comes_back_whole(pair):
+    a, b = pair
+    a.put({CARD: BODY.encode(), ASSET: b"\0one"})
+    converge(a, b)
+    a.put({CARD: None, ASSET: None})
+    b.put({CARD: BODY.encode() + b"More.\n"})
+    converge(a, b)
+    assert a.files[CARD].endswith(b"More.\n") and a.files[ASSET] == b"\0one"
+
+
+def test_names_that_cannot_stand_together_are_both_kept(pair):
+    a, b = pair
+    a.put({"cards/demo/x/assets/data": b"a file", "cards/demo/x/assets/Note.txt": b"upper"})
+    b.put({"cards/demo/x/assets/data/inner": b"in a folder", "cards/demo/x/assets/note.txt": b"lower"})
+    for each in (a, b, a, b):
+        each.sync.run()
+    converge(a, b)
+    kept = {path.casefold(): data for path, data in a.files.items() if path.startswith("cards/")}
+    assert sorted(kept.values()) == [b"a file", b"in a folder", b"lower", b"upper"]
+
+
+def test_writes_that_land_during_a_merge_are_kept(pair, monkeypatch):
+    a, b = pair
+    a.write("From the desktop")
+    a.sync.run()
+    b.write("From the laptop")
+    write_commit, late = b.history.write_commit, []
+
+    def overtaken(*arguments):
+        if len(late) < 2:
+            late.append(b.write(f"Written in mid-round {len(late)}").id)
+        return write_commit(*arguments)
+
+    monkeypatch.setattr(b.history, "write_commit", overtaken)
+    converge(a, b)
+    assert set(late) < set(a.ids) and len(a.ids) == 10
