@@ -69,8 +69,15 @@ class History:
         self._follower = threading.Thread(target=self._follow, name="history", daemon=True)
 
     def start(self) -> None:
+        self.listen()
+        self.follow()
+
+    def listen(self) -> None:
         self.library.changed.connect(self._note)
         self.library.checkpoint = self._checkpoint
+
+    def follow(self) -> None:
+        """From now on, snapshots are taken in the background."""
         self._plan(0)
         self._follower.start()
 
@@ -126,6 +133,8 @@ class History:
         with self.repository.lock:
             moved = self.repository.advance(expected, commit, files)
             if moved and commit != expected:
+                # A capture that is waiting for the lock shows the files from before this commit.
+                self._serial = self.library.serial
                 self.snapshotted.announce(commit)
             return moved
 
@@ -153,7 +162,7 @@ class History:
         return True
 
     def report_damage(self, directory: Path) -> None:
-        repair = Action(label=say("history.repair"), path="/history/verify", body={"repair": True})
+        repair = Action(label=say("history.repair"), path="/verify", body={"repair": True})
         text = say("history.damaged", dir=directory)
         self.library.alerts.post("HISTORY_DAMAGED", text, urgent=True, action=repair)
 

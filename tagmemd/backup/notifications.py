@@ -49,9 +49,12 @@ class Notifications:
         while await self._raised.wait():
             await asyncio.sleep(GATHER_SECONDS)
             self._raised.clear()
-            if self._library.config.current.notifications:
-                for alert in await asyncio.to_thread(self._take_unseen):
-                    await self._show(alert)
+            await self.show_unseen()
+
+    async def show_unseen(self) -> None:
+        if self._library.config.current.notifications:
+            for alert in await asyncio.to_thread(self._take_unseen):
+                await self._show(alert)
 
     def _take_unseen(self) -> list[Alert]:
         seen: list[str] = []

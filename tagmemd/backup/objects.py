@@ -3,7 +3,6 @@
 import hashlib
 import os
 import struct
-import time
 import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
@@ -15,6 +14,7 @@ from dulwich.object_store import DiskObjectStore
 from dulwich.objects import Blob, Commit, ObjectID, ShaFile, Tree
 
 from tagmemd import durable
+from tagmemd.backup.compaction import leftovers
 from tagmemd.errors import Refusal
 from tagmemd.messages import say
 
@@ -23,7 +23,6 @@ FILE, FOLDER = 0o100644, 0o040000
 # Large files pass through in pieces of this size, so that none is held in memory a second time.
 PIECE = 1 << 20
 _STAGED = "tmp_tagmemd_"
-_OUR_STAGED = f"{_STAGED}{os.urandom(4).hex()}_"
 # What dulwich raises on missing or mangled bytes. It checks the headers of packs with `assert`.
 UNREADABLE = (
     ApplyDeltaError, AssertionError, ChecksumMismatch, FileFormatException, LookupError, OSError,
@@ -61,7 +60,7 @@ def is_sound(loose: Path) -> bool:
 
 def put(git_dir: Path, target: Path, content: Iterable[bytes]) -> None:
     """Write a file whole or not at all. It is staged where neither `git status` nor `git fsck` looks."""
-    staged = git_dir / f"{_OUR_STAGED}{os.urandom(6).hex()}"
+    staged = git_dir / f"{_STAGED}{os.getpid()}_{os.urandom(6).hex()}"
     try:
         with staged.open("xb") as file:
             file.writelines(content)
@@ -83,13 +82,12 @@ def put(git_dir: Path, target: Path, content: Iterable[bytes]) -> None:
 def sweep(git_dir: Path) -> None:
     """Remove what a killed process left: our staged files, and locks that no running git can still own."""
     for staged in git_dir.glob(f"{_STAGED}*"):
-        if not staged.name.startswith(_OUR_STAGED):
+        if not staged.name.startswith(f"{_STAGED}{os.getpid()}_"):
             staged.unlink(missing_ok=True)
-    for pattern in ("*.lock", "refs/**/*.lock", "objects/*/*.lock"):
-        for lock in git_dir.glob(pattern):
-            with suppress(OSError):
-                if time.time() - lock.stat().st_mtime > 3600:
-                    lock.unlink()
+    for pattern in (f"{_STAGED}*", "*.lock", "refs/**/*.lock", "objects/*/*.lock"):
+        for path in git_dir.glob(pattern):
+            if leftovers.age(path) > 3600:
+                path.unlink(missing_ok=True)
 
 
 class Objects:

@@ -39,6 +39,7 @@ _SKELETON = {
     "HEAD": _ON_MAIN,
 }
 _REF_LOCK_SECONDS = 1
+_NAMING_COMMITS = ("packed-refs", "*_HEAD", "refs/**/*", "logs/**/*", "objects/info/**/*graph*")
 
 
 class Repository:
@@ -160,7 +161,7 @@ class Repository:
             self._check_out(commit, [head, main, tip], {})
             self._write(MAIN, f"{commit}\n".encode())
             kept = {self.git_dir / MAIN, self.git_dir / NEWEST}
-            for pattern in ("packed-refs", "*_HEAD", "refs/**/*", "logs/**/*"):
+            for pattern in _NAMING_COMMITS:
                 for path in set(self.git_dir.glob(pattern)) - kept:
                     if path.is_file():
                         self.put_aside(path)
@@ -182,10 +183,12 @@ class Repository:
 
     def _check_out(self, commit: str, earlier: Sequence[str | None], files: Mapping[str, bytes]) -> None:
         with self.objects() as objects:
-            versions = []
+            versions: list[worktree.Blobs] = []
             for version in filter(None, set(earlier)):
-                with suppress(Damaged):
+                try:
                     versions.append(objects.blobs(version))
+                except Damaged:
+                    versions.append(worktree.indexed(self.git_dir))
             worktree.refresh(objects, objects.blobs(commit), versions, files)
 
     def _move_main(self, old: str, new: str) -> None:

@@ -3,6 +3,8 @@
 import zlib
 from collections.abc import Iterator
 from contextlib import closing, suppress
+from graphlib import TopologicalSorter
+from itertools import islice
 
 from dulwich.object_format import SHA1
 from dulwich.objects import Commit, ObjectID, object_class
@@ -54,21 +56,48 @@ def rechain(repository: Repository, report: Report) -> str | None:
         for name in _possible_commits(Layout(repository.dir)):
             with suppress(Damaged):
                 commits[name] = objects.read(name, Commit)
-        ordered = sorted(commits, key=lambda name: Snapshot.of(commits[name]).stamp)
-        # What stands for each commit in the new history: itself, a copy of it, or what stood for its parent.
+        tip, parents = _bridge_gaps(commits, repository.tip())
+        # What stands for each commit in the new history: itself, a copy, or what stood for its parents.
         standing: dict[str, list[str]] = {}
-        previous: list[str] = []
         trees: Lacks = {}
-        for name in _parents_first(commits, ordered):
+        for name in each(list(TopologicalSorter(parents).static_order()), say("backup.rescuing"), report):
             commit = commits[name]
-            # A lost parent's own parent is unknown, so the snapshot taken before it takes its place.
-            parents = [new for old in commit.parents for new in standing.get(old.decode(), previous)]
-            if lacking(objects, commit.tree.decode(), held, trees):
-                standing[name] = parents
-            else:
-                commit.parents = [ObjectID(parent.encode()) for parent in dict.fromkeys(parents)]
-                previous = standing[name] = [objects.write(commit.as_raw_string(), "commit")]
-    return next(iter(standing.get(repository.tip() or "", previous)), None)
+            standing[name] = list(dict.fromkeys(new for old in parents[name] for new in standing[old]))
+            if not lacking(objects, commit.tree.decode(), held, trees):
+                commit.parents = [ObjectID(parent.encode()) for parent in standing[name]]
+                standing[name] = [objects.write(commit.as_raw_string(), "commit")]
+    return next(iter(standing[tip]), None) if tip else None
+
+
+def _bridge_gaps(commits: dict[str, Commit], tip: str | None) -> tuple[str | None, dict[str, list[str]]]:
+    """The tip, and the parents of each commit that it reaches.
+
+    A lost commit's parent is left without a child, so the newest such commit takes the lost one's place.
+    """
+    parents = {name: [parent.decode() for parent in commit.parents] for name, commit in commits.items()}
+    childless = commits.keys() - {parent for some in parents.values() for parent in some} - {tip}
+    spare = sorted(childless, key=lambda name: Snapshot.of(commits[name]).stamp, reverse=True)
+    tip = tip if tip in commits else next(iter(spare), None)
+    reached = []
+    for name in _ancestry(tip, parents):
+        reached.append(name)
+        if any(parent not in commits for parent in parents[name]):
+            earlier = (
+                other for other in spare if other not in reached and name not in _ancestry(other, parents)
+            )
+            parents[name] = [*(parent for parent in parents[name] if parent in commits), *islice(earlier, 1)]
+    return tip, {name: parents[name] for name in reached}
+
+
+def _ancestry(tip: str | None, parents: dict[str, list[str]]) -> Iterator[str]:
+    """A commit's parents are looked up after it was yielded, so the caller may change them."""
+    waiting, seen = [tip], set()
+    while waiting:
+        name = waiting.pop()
+        if name in parents and name not in seen:
+            seen.add(name)
+            yield name
+            waiting += parents[name]
 
 
 def _possible_commits(layout: Layout) -> Iterator[str]:
@@ -89,15 +118,3 @@ def _possible_commits(layout: Layout) -> Iterator[str]:
                 ):
                     possible.add(item.offset)
                     yield names[item.offset]
-
-
-def _parents_first(commits: dict[str, Commit], ordered: list[str]) -> list[str]:
-    placed: dict[str, None] = {}
-    waiting = ordered[::-1]
-    while waiting:
-        parents = (parent.decode() for parent in commits[waiting[-1]].parents)
-        if earlier := [parent for parent in parents if parent in commits and parent not in placed]:
-            waiting += earlier
-        else:
-            placed[waiting.pop()] = None
-    return list(placed)

@@ -8,11 +8,10 @@ from typing import Any
 
 from tagmemd import durable
 from tagmemd.engine.dictionary import Dictionary
+from tagmemd.engine.founding import BACKUP_DEFAULTS
 from tagmemd.errors import Refusal
 from tagmemd.messages import say
 from tagmemd.text import decode
-
-_THRESHOLDS = {"promptEveryEntries": 20, "staleDays": 30, "keepCopies": 10}
 
 
 class Watermark:
@@ -35,7 +34,7 @@ class Watermark:
     def update(self, **values: object) -> None:
         if self.problem:
             raise self.problem
-        self.values = (self.values or {"backupDir": "", "lastBackupAt": "", **_THRESHOLDS}) | values
+        self.values = (self.values or BACKUP_DEFAULTS) | values
         durable.replace(self.path, (json.dumps(self.values, ensure_ascii=False, indent=2) + "\n").encode())
 
     def text(self, key: str) -> str:
@@ -47,7 +46,7 @@ class Watermark:
         return None
 
     def threshold(self, key: str) -> int:
-        return max(self.number(key) or 0, 0) or _THRESHOLDS[key]
+        return max(self.number(key) or 0, 0) or int(str(BACKUP_DEFAULTS[key]))
 
     @property
     def dir(self) -> Path | None:

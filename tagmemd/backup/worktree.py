@@ -63,6 +63,12 @@ def refresh(objects: Objects, wanted: Blobs, earlier: Sequence[Blobs], known: Ma
         put(git_dir, git_dir / "index", [index.getvalue(), hashlib.sha1(index.getvalue()).digest()])
 
 
+def indexed(git_dir: Path) -> Blobs:
+    """What was last checked out, going by the index."""
+    entries = _read_index(git_dir / "index").items()
+    return {os.fsdecode(name): entry.sha.decode() for name, entry in entries if isinstance(entry, IndexEntry)}
+
+
 def _unseen(blob: str) -> IndexEntry:
     """An entry without file times, which makes git compare the content."""
     return IndexEntry(0, 0, 0, 0, FILE, 0, 0, 0, ObjectID(blob.encode()))

@@ -1,0 +1,127 @@
+from typing import Annotated
+
+from pydantic import ConfigDict, Field
+
+from tagmemd.api.parts import Parts
+from tagmemd.api.routing import Reply, Request, route
+from tagmemd.backup import reading, restore
+from tagmemd.backup.undo import undo
+from tagmemd.backup.verify import verify
+
+Name = Annotated[str, Field(max_length=300, description="A stamp, a day or any git revision.")]
+Id = Annotated[str, Field(max_length=200)]
+
+
+class Paged(Request):
+    limit: int = Field(50, ge=1, le=1000)
+    offset: int = Field(0, ge=0)
+
+
+class HistoryPage(Paged):
+    day: str = Field("", description="Only the snapshots of this day.")
+
+
+class Labelled(Request):
+    label: str | None = Field(None, max_length=2000)
+
+
+class OneSnapshot(Paged):
+    stamp: Name = "main"
+
+
+class Span(Paged):
+    start: Name = Field(alias="from")
+    end: Name = Field("", alias="to", description="By default, the library as it is now.")
+
+
+class OneEntry(Paged):
+    id: Id
+
+
+class Restoring(Paged):
+    # A misspelt `dryRun` or `id` must not replace the whole library.
+    model_config = ConfigDict(extra="forbid")
+
+    stamp: Name = ""
+    path: str = Field(
+        "", alias="from", max_length=4000, description="A backup folder, repository or data directory."
+    )
+    id: Id | None = Field(None, description="Restore only this entry.")
+    dry_run: bool = False
+
+
+class Undoing(Request):
+    model_config = ConfigDict(extra="forbid")
+
+    stamp: Name = ""
+    ids: list[Id] = Field([], description="Take back only what happened to these entries.")
+    dry_run: bool = False
+
+
+class Verifying(Request):
+    repair: bool = False
+
+
+@route("GET", "/history")
+def list_history(parts: Parts, request: HistoryPage) -> Reply:
+    """Snapshots, newest first."""
+    return reading.page(parts.history, request.offset, request.limit, request.day)
+
+
+@route("POST", "/history")
+def take_snapshot(parts: Parts, request: Labelled) -> Reply:
+    """Take a snapshot now. If nothing changed, the reply is the newest one."""
+    return parts.history.timeline.get(parts.history.snapshot(request.label or "")).view()
+
+
+@route("GET", "/history/activity")
+def activity(parts: Parts, request: Request) -> Reply:
+    """Snapshots and changed rows for each day that had any."""
+    return {"days": parts.history.timeline.activity()}
+
+
+@route("GET", "/history/changes")
+def snapshot_changes(parts: Parts, request: OneSnapshot) -> Reply:
+    """What one snapshot changed, by entry and field."""
+    return reading.changes(parts.history, request.stamp, request.offset, request.limit)
+
+
+@route("GET", "/history/diff")
+def diff(parts: Parts, request: Span) -> Reply:
+    """What differs between two snapshots, by entry and field."""
+    return reading.diff(parts.history, request.start, request.end, request.offset, request.limit)
+
+
+@route("GET", "/history/entry")
+def entry_life(parts: Parts, request: OneEntry) -> Reply:
+    """Each snapshot that changed an entry, newest first."""
+    return reading.life(parts.history, request.id, request.offset, request.limit)
+
+
+@route("GET", "/snapshots")
+def snapshots(parts: Parts, request: Request) -> Reply:
+    """How many snapshots there are, and the space they take."""
+    return reading.summary(parts.history)
+
+
+@route("POST", "/restore")
+def restore_library(parts: Parts, request: Restoring) -> Reply:
+    """Put back the whole library, or one entry. `dryRun` only says what would change."""
+    backups, stamp, path = parts.backups, request.stamp, request.path
+    if request.id is not None:
+        return restore.restore_entry(backups, request.id, stamp, path, dry_run=request.dry_run)
+    if request.dry_run:
+        return restore.preview(backups, stamp, path, request.offset, request.limit)
+    return restore.restore(backups, stamp, path, parts.progress.report)
+
+
+@route("POST", "/undo")
+def undo_change(parts: Parts, request: Undoing) -> Reply:
+    """Take back the last change, or one snapshot's, and keep what happened since."""
+    return undo(parts.history, request.stamp, request.ids, dry_run=request.dry_run)
+
+
+@route("POST", "/verify")
+def verify_history(parts: Parts, request: Verifying) -> Reply:
+    """Check the history and its backup. `repair` mends each from the other."""
+    return verify(parts.backups, repair=request.repair, report=parts.progress.report)

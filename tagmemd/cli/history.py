@@ -1,0 +1,195 @@
+"""Commands that read the history and go back in it."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from tagmemd import paths
+from tagmemd.cli.output import finish, json_option, post_with_progress, print_json, print_table, show
+from tagmemd.client import Client
+from tagmemd.engine.vocabulary import shown_field, shown_value
+from tagmemd.messages import say
+
+Reply = dict[str, Any]
+_MARKS = {"added": ("+", "green"), "changed": ("~", "yellow"), "removed": ("-", "red")}
+_limit = click.option(
+    "-n", "--limit", default=20, type=click.IntRange(1, 1000), show_default=True, help="How many to show."
+)
+_offset = click.option("--offset", default=0, type=click.IntRange(0), help="How many to skip.")
+_dry_run = click.option("--dry-run", "--preview", is_flag=True, help="Only say what would change.")
+
+
+@click.command()
+@click.argument("entry_id", metavar="[ID]", required=False)
+@click.option("--day", help="Only the snapshots of this day.")
+@_limit
+@_offset
+@json_option
+def log(entry_id: str | None, day: str | None, limit: int, offset: int, as_json: bool) -> None:
+    """List snapshots, or everything that happened to one entry."""
+    path = "/history/entry" if entry_id else "/history"
+    reply = Client.connect().get(path, id=entry_id, day=day, limit=limit, offset=offset)
+    if as_json:
+        print_json(reply)
+        return
+    if entry_id:
+        if reply["supersededBy"]:
+            show(say("history.superseded_by", ids=", ".join(reply["supersededBy"])))
+        for event in reply["events"]:
+            show(f"{event['stamp']}  {event['commit'][:8]}  {event['label']}", dim=True)
+            _show_row(event)
+    else:
+        rows = (
+            [each["stamp"], each["commit"][:8], "" if each["count"] is None else each["count"], each["label"]]
+            for each in reply["snapshots"]
+        )
+        print_table(say("history.headings").split("|"), rows)
+    if reply["hasMore"]:
+        show(say("history.more", count=reply["total"] - offset - limit, offset=offset + limit), dim=True)
+
+
+@click.command()
+@click.argument("start", metavar="[A]", required=False)
+@click.argument("end", metavar="[B]", required=False)
+@_limit
+@_offset
+@json_option
+def diff(start: str | None, end: str | None, limit: int, offset: int, as_json: bool) -> None:
+    """Show what differs between two snapshots, by entry and field.
+
+    A and B are stamps, days or git revisions. Without B, A is compared with the library as it is now.
+    Without either, it shows the newest snapshot's changes.
+    """
+    if start and not end and ".." in start:
+        start, _, end = start.partition("..")
+    query = {"from": start, "to": end, "limit": limit, "offset": offset}
+    reply = Client.connect().get("/history/diff" if start else "/history/changes", **query)
+    if as_json:
+        print_json(reply)
+        return
+    _show_changes(reply, patches=True)
+    if reply["hasMore"]:
+        show(say("history.more", count=reply["total"] - offset - limit, offset=offset + limit), dim=True)
+
+
+@click.command()
+@click.argument("stamp", metavar="[SNAPSHOT]", default="")
+@click.option("--id", "ids", multiple=True, metavar="ID", help="Only what happened to this entry.")
+@_dry_run
+@json_option
+def undo(stamp: str, ids: tuple[str, ...], dry_run: bool, as_json: bool) -> None:
+    """Take back the last change; again, the one before it.
+
+    With SNAPSHOT, take back that one and keep what happened since.
+    """
+    reply = post_with_progress(Client.connect(), "/undo", {"stamp": stamp, "ids": ids, "dryRun": dry_run})
+    if as_json:
+        print_json(reply)
+        return
+    show(say("history.would_undo", **reply["undone"]) if dry_run else say("history.undid", **reply["undone"]))
+    _show_changes(reply)
+    if reply["skipped"]:
+        show(say("history.skipped", names=", ".join(reply["skipped"])), fg="yellow")
+
+
+@click.command()
+@click.argument("stamp", metavar="[SNAPSHOT]", default="")
+@click.option("--from", "path", type=Path, help="A backup folder, history repository or data directory.")
+@click.option(
+    "--id", "--entry", "entry_id", metavar="ID", help="Only this entry; by default, as it last was."
+)
+@_dry_run
+@click.option("-y", "--yes", is_flag=True, help="Do not ask first.")
+@json_option
+def restore(
+    stamp: str, path: Path | None, entry_id: str | None, dry_run: bool, yes: bool, as_json: bool
+) -> None:
+    """Put back an earlier state of the library, or of one entry.
+
+    SNAPSHOT is a stamp, a day or a git revision. The present is kept first, so `tagmemd undo` goes back.
+    """
+    client = Client.connect()
+    body = {"stamp": stamp, "from": str(paths.absolute(path)) if path else "", "id": entry_id, "limit": 20}
+    if dry_run or (sys.stdin.isatty() and not (yes or as_json or entry_id)):
+        preview = post_with_progress(client, "/restore", body | {"dryRun": True})
+        (print_json if as_json else _show_entry_restored if entry_id else _show_preview)(preview)
+        if dry_run:
+            return
+        click.confirm(say("history.confirm"), abort=True)
+        # A name such as main~1 may mean another snapshot by now.
+        body["stamp"] = preview["source"]["commit"] or stamp
+    reply = post_with_progress(client, "/restore", body)
+    (print_json if as_json else _show_entry_restored if entry_id else _show_restored)(reply)
+
+
+@click.command()
+@click.argument("label", nargs=-1)
+@json_option
+def snapshot(label: tuple[str, ...], as_json: bool) -> None:
+    """Take a snapshot now, with a label if you give one."""
+    reply = Client.connect().post("/history", {"label": " ".join(label)})
+    finish(reply, as_json, f"{reply['stamp']}  {reply['commit'][:8]}  {reply['label']}")
+
+
+@click.command()
+@click.option("--repair", is_flag=True, help="Mend each copy from the other.")
+@json_option
+def verify(repair: bool, as_json: bool) -> None:
+    """Check the history and its backup."""
+    reply = post_with_progress(Client.connect(), "/verify", {"repair": repair})
+    lines = [
+        say("history.mended", **copy) if copy["name"] in reply["repaired"] else say("history.sound", **copy)
+        for copy in reply["copies"]
+    ]
+    if reply["lost"]:
+        lines.append(say("history.lost", count=reply["lost"]))
+    if reply["unchecked"]:
+        lines.append(say("history.unchecked", dir=reply["unchecked"]))
+    finish(reply, as_json, "\n".join(lines))
+
+
+def _show_preview(reply: Any) -> None:
+    show(say("history.would_restore", **reply))
+    _show_changes(reply)
+    show(reply["schema"]["note"])
+
+
+def _show_restored(reply: Any) -> None:
+    back = say("history.way_back", stamp=reply["preSnapshot"]) if reply["preSnapshot"] else ""
+    for line in filter(
+        None, (say("history.did_restore", **reply), reply["schema"]["note"], reply["backupNote"], back)
+    ):
+        show(line)
+
+
+def _show_entry_restored(reply: Any) -> None:
+    if not reply["changed"]:
+        show(say("history.entry_same", **reply))
+    else:
+        show(say("history.entry_would", **reply) if reply["dryRun"] else say("history.entry_back", **reply))
+        _show_row(reply["entries"][0])
+    if reply["note"]:
+        show(reply["note"], fg="yellow")
+
+
+def _show_changes(reply: Reply, *, patches: bool = False) -> None:
+    for row in reply["entries"]:
+        _show_row(row)
+    for file in reply.get("files", ())[: None if patches else 20]:
+        mark, colour = _MARKS[file["change"]]
+        show(f"{mark} {file['path']}", fg=colour)
+        for line in (file["patch"] or "").splitlines() if patches else ():
+            show(f"    {line[:200]}", fg={"+": "green", "-": "red"}.get(line[:1]))
+    counts = reply["counts"]
+    show(say("history.counts", **counts) if any(counts.values()) else say("history.no_difference"), dim=True)
+
+
+def _show_row(row: Reply) -> None:
+    mark, colour = _MARKS[row["change"]]
+    content = " ".join(row["content"].split())
+    show(f"{mark} {row['id']}  {content[:100]}{'…' if len(content) > 100 else ''}", fg=colour)
+    for field in row["fields"] if row["change"] == "changed" else ():
+        before, after = (shown_value(field["field"], field[side]) or "∅" for side in ("before", "after"))
+        show(f"    {shown_field(field['field'])}: {before} → {after}".replace("\n", "\n      "))

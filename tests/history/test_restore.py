@@ -1,0 +1,214 @@
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from tagmemd.backup import reading, restore
+from tagmemd.backup.undo import undo
+from tagmemd.engine.layout import CSV, DICTIONARY, LEDGER
+from tests.history.rig import Rig, assert_healthy, git, refusal, subjects
+
+SAMPLES = Path(__file__).parents[3] / "shared" / "samples"
+USE = "M-1,2027-01-02,,强化\n".encode()
+
+
+def redone(rig, version):
+    return json.dumps(json.loads(rig.files()[DICTIONARY]) | {"version": version}).encode()
+
+
+def flat_set(rig, stamp, **files):
+    rig.backups.set_dir(str(rig.drive))
+    names = {"memory": "csv", "schema": "json", "reinforce": "log"}
+    for name, data in files.items():
+        (rig.drive / f"{name}-{stamp}.{names[name]}").write_bytes(data)
+
+
+def test_a_restore_is_a_new_snapshot_of_everything_and_can_be_undone(rig):
+    rig.put({"cards/p/old/SKILL.md": b"old"})
+    wanted, earlier = rig.step("one"), rig.files()
+    rig.put({"cards/p/old/SKILL.md": None, "cards/p/new/SKILL.md": b"new", LEDGER: USE})
+    rig.put({DICTIONARY: redone(rig, "9.9")})
+    used_id, later = rig.add("two"), rig.files()
+
+    seen = restore.preview(rig.backups, wanted, "", 0, 50)
+    assert seen["counts"] == {"added": 0, "changed": 0, "removed": 1, "files": 4}
+    assert rig.files() == later
+
+    result = restore.restore(rig.backups, rig.history.timeline.get(wanted).stamp)
+    assert rig.files() == earlier
+    assert (result["entryCount"], result["schema"]["swapped"]) == (1, True)
+    assert rig.library.dictionary.version == result["schema"]["version"] != "9.9"
+    assert subjects(rig.repo)[0] == f"Restore {result['stamp']}"
+    assert rig.history.repository.files(rig.history.timeline.find(result["preSnapshot"]).commit) == later
+    assert_healthy(rig.repo, rig.csv())
+    assert rig.library.new_id() > used_id
+
+    undo(rig.history)
+    assert rig.files() == later
+
+
+def test_backups_made_in_the_same_second_restore_apart(rig):
+    stamps = []
+    for text in ("one", "two", "three"):
+        rig.add(text)
+        stamps.append(rig.back_up()["stamp"])
+    for count, stamp in enumerate(stamps, 1):
+        result = restore.restore(rig.backups, stamp)
+        assert len(rig.contents) == result["entryCount"] == count
+        assert result["preBackup"] == result["preSnapshot"]
+
+
+def test_a_flat_set_without_a_dictionary_leaves_what_it_does_not_have(rig):
+    rig.add("one")
+    flat_set(rig, "20261015-2240", memory=rig.csv())
+    rig.put({"cards/p/a/SKILL.md": b"a", LEDGER: USE})
+    rig.add("two")
+    schema = restore.restore(rig.backups, "20261015-2240")["schema"]
+    assert (schema["available"], schema["swapped"], rig.contents) == (False, False, ["one"])
+    assert {"cards/p/a/SKILL.md", LEDGER} < rig.files().keys()
+
+
+def test_an_unchanged_dictionary_is_said_to_be_so(rig):
+    schema = restore.restore(rig.backups, "main")["schema"]
+    assert (schema["available"], schema["swapped"]) == (True, False)
+    assert "the same" in schema["note"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "gb18030", "utf-16"])
+def test_a_flat_set_saved_in_another_encoding(rig, encoding):
+    rig.add("第一条")
+    flat_set(rig, "20261015-224000", memory=rig.csv().decode().encode(encoding))
+    rig.add("two")
+    restore.restore(rig.backups, "20261015-224000")
+    assert rig.contents == ["第一条"]
+
+
+def test_ragged_rows_stop_neither_side_of_a_restore(rig):
+    clean = rig.step("one")
+    ragged = rig.csv() + b"M-20270101-009,too,short\n"
+    flat_set(rig, "20261015-224000", memory=ragged)
+    assert restore.restore(rig.backups, "20261015-224000")["entryCount"] == 2
+    assert rig.csv() == ragged
+    restore.restore(rig.backups, clean)
+    assert (rig.library.damage, rig.contents) == ([], ["one"])
+
+
+@pytest.mark.parametrize("files", [{"memory": b""}, {"memory": b"a,b\n1,2\n"}, {"schema": b"{"}])
+def test_a_source_that_is_no_library_changes_nothing(rig, files):
+    rig.add("one")
+    before = rig.files()
+    flat_set(rig, "20261015-224000", **{"memory": rig.csv().splitlines(True)[0]} | files)
+    assert "20261015-224000" in refusal(restore.restore, rig.backups, "20261015-224000").text
+    assert rig.files() == before
+
+
+@pytest.mark.parametrize(
+    "name", ["", "nope", "main~99", "../../HEAD", "20200101-000000", "a\0b", "0" * 40, "é"]
+)
+def test_an_unknown_name_is_refused(rig, name):
+    assert refusal(restore.restore, rig.backups, name).code == "NO_SNAPSHOT"
+
+
+@pytest.mark.parametrize("kind", ["backup folder", "its repository", "bare clone", "data directory"])
+def test_a_whole_library_onto_an_empty_machine(rig, kind):
+    rig.put({"cards/p/a/SKILL.md": b"a", LEDGER: USE})
+    rig.step("one")
+    rig.step("two")
+    rig.back_up()
+    git(rig.base, "clone", "-q", "--bare", str(rig.copy), "bare.git")
+    places = {"backup folder": rig.drive, "its repository": rig.copy, "bare clone": rig.base / "bare.git"}
+    fresh = Rig(rig.base / "fresh")
+    restore.restore(fresh.backups, "", str(places.get(kind, rig.root)))
+
+    assert fresh.files() == rig.files()
+    assert_healthy(fresh.repo, rig.csv())
+    if kind in places:
+        assert set(subjects(rig.repo)) < set(subjects(fresh.repo))
+        assert "Write two" in [each["label"] for each in reading.page(fresh.history, 0, 9)["snapshots"]]
+
+
+def test_a_folder_with_several_libraries_asks_which(rig):
+    other = Rig(rig.base / "other")
+    other.drive = rig.drive
+    rig.back_up()
+    other.back_up()
+    text = refusal(restore.restore, rig.backups, "", str(rig.drive)).text
+    assert str(rig.copy) in text
+    assert str(other.copy) in text
+
+
+def test_a_lost_data_directory_comes_back_with_its_backup_folder(rig):
+    rig.add("one")
+    rig.back_up()
+    files = rig.files()
+    shutil.rmtree(rig.root)
+    again = Rig(rig.base, create=False)
+    restore.restore(again.backups, "main")
+    assert (again.files(), again.csv()) == (files, files[CSV])
+    assert (again.codes, again.backups.watermark().dir) == (set(), rig.drive)
+
+
+def test_one_entry_comes_back_and_the_others_stay(rig):
+    first = rig.add("one")
+    original = rig.history.snapshot()
+    rig.edit(first, content="edited")
+    rig.step("two")
+    rig.remove(first)
+
+    assert restore.restore_entry(rig.backups, first, "", "", dry_run=True)["changed"]
+    assert rig.contents == ["two"]
+    restore.restore_entry(rig.backups, first.lower(), "", "", dry_run=False)
+    assert rig.contents == ["two", "edited"]
+    restore.restore_entry(rig.backups, first, original, "", dry_run=False)
+    assert rig.contents == ["two", "one"]
+    assert refusal(restore.restore_entry, rig.backups, "M-0", original, "", dry_run=False).code == "NOT_FOUND"
+
+
+def test_each_undo_goes_one_change_further_back(rig):
+    for text in ("one", "two", "three"):
+        rig.step(text)
+    rig.put({LEDGER: USE})
+    assert undo(rig.history, dry_run=True)["undone"]["label"] == "Write three"
+    for left in (["one", "two"], ["one"], []):
+        undo(rig.history)
+        assert rig.contents == left
+    assert refusal(undo, rig.history).code == "NOTHING_TO_UNDO"
+    assert rig.files()[LEDGER] == USE
+
+
+def test_undoing_an_older_snapshot_keeps_later_work(rig):
+    first, second = rig.add("one"), rig.add("two")
+    rig.history.snapshot()
+    rig.edit(first, content="one, edited")
+    rig.edit(second, content="two, edited")
+    target = rig.history.snapshot()
+    rig.edit(second, content="two, edited again")
+    rig.add("three")
+    assert undo(rig.history, target)["skipped"] == [second]
+    assert rig.contents == ["one", "two, edited again", "three"]
+
+
+def test_undo_by_id_brings_back_only_the_deleted_rows(rig):
+    first = rig.add("one", "two")
+    rig.history.snapshot()
+    rig.remove(first)
+    rig.step("three")
+    rig.step("four")
+    undo(rig.history, ids=[first])
+    assert rig.contents == ["two", "three", "four", "one"]
+
+
+@pytest.mark.skipif(not SAMPLES.exists(), reason="needs the sample libraries")
+def test_the_plugins_own_flat_sets(rig):
+    shutil.copytree(SAMPLES / "flat-backups", rig.drive)
+    listed = {each["stamp"]: each for each in rig.backups.set_dir(str(rig.drive))["status"]["recent"]}
+    for stamp, known in json.loads((SAMPLES / "expected.json").read_bytes())["flat-backups"]["sets"].items():
+        assert (listed[stamp]["label"], listed[stamp]["complete"]) == (known["label"], known["complete"])
+        result = restore.restore(rig.backups, stamp)
+        assert (result["entryCount"], result["schema"]["available"]) == (
+            known["records"],
+            known["has_dictionary"],
+        )
+        assert len(rig.library.table.live()) == known["live"]
+        assert rig.csv() == (rig.drive / f"memory-{stamp}.csv").read_bytes()
