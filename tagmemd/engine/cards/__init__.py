@@ -1,0 +1,20 @@
+"""Task cards: `cards/<project>/<name>/SKILL.md`, each with its `assets/`."""
+
+from tagmemd.engine.cards.card import USAGE, Card
+from tagmemd.engine.cards.card_file import parse_card, render_card
+from tagmemd.engine.cards.importing import Arrival, arrival_files, usage_file
+from tagmemd.engine.cards.merging import clashes, merge_card
+from tagmemd.engine.cards.store import Cards
+
+__all__ = [
+    "USAGE",
+    "Arrival",
+    "Card",
+    "Cards",
+    "arrival_files",
+    "clashes",
+    "merge_card",
+    "parse_card",
+    "render_card",
+    "usage_file",
+]

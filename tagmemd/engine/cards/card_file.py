@@ -1,0 +1,169 @@
+"""SKILL.md: front matter between `---` lines, then Markdown.
+
+People type front matter that no YAML parser takes, such as a second colon or an unclosed quote. So each key is
+read alone, and what cannot be read as meant is read as plain text.
+"""
+
+import json
+import re
+import textwrap
+from contextlib import suppress
+from datetime import date
+
+from tagmemd.engine import cells, dates
+from tagmemd.engine.cards.card import CARD_FILE, MAX_CARD_BYTES, STATUSES, Card, distinct
+from tagmemd.errors import Refusal
+from tagmemd.messages import say
+from tagmemd.text import decode, first_line
+
+_OPENING = re.compile(r"(?:(?:#|<!--)[^\n]*\n\s*)?---+[ \t]*\n")
+_CLOSING = re.compile(r"^(?:---+|\.\.\.)[ \t]*$", re.MULTILINE)
+_KEY = re.compile(r"[ \t]*([A-Za-z][\w -]{0,40}?)[ \t]*[:：](.*)")
+_NOT_FRONT_MATTER = re.compile(r"^(?![A-Za-z][\w-]{0,40}[:：]|[ \t]+\S|- )", re.MULTILINE)
+_HEADING = re.compile(r"^\n## ", re.MULTILINE)
+_ITEM = re.compile(r"""\s*("(?:[^"\\]|\\.)*"|'(?:[^']|'')*'|[^,，、;；\n]+)""")
+_BARE = re.compile(r"(?!(?:true|false|null|yes|no|on|off|y|n)\Z)[^\W\d][\w .+/()-]*(?<! )", re.IGNORECASE)
+_ALIASES = {"published": "publish", "trigger": "triggers", "tag": "tags"}
+_KNOWN = {
+    "name", "description", "whentouse", "triggers", "tags", "status", "publish", "revision", "hits",
+    "created", "updated",
+}  # fmt: skip
+
+
+def read_text(data: bytes, name: object) -> str:
+    # Guessing the encoding takes longer than all the rest, and thousands of cards are read at each start.
+    with suppress(UnicodeDecodeError):
+        if b"\0" not in data:
+            return data.decode("utf-8-sig")
+    if "\0" in (text := decode(data, name)):
+        raise Refusal("UNDECODABLE", say("base.undecodable", name=name))
+    return text
+
+
+def parse_card(data: bytes, name: str) -> Card:
+    """`name` is the card's folder, which outranks a `name` key. Refuses a file that holds no text."""
+    if len(data) > MAX_CARD_BYTES:
+        raise Refusal("TOO_LARGE", say("cards.too_large", name=name, limit=MAX_CARD_BYTES // 2**20))
+    if not (text := cells.clean(read_text(data, name))):
+        raise Refusal("EMPTY", say("cards.empty_file", name=name))
+    front, body = _split(text)
+    values, extra = _keys(front)
+    return Card(
+        name=name,
+        description=_scalar(values.get("description", "")) or _summary(body) or name,
+        body=body,
+        when_to_use=_scalar(values.get("whentouse", "")),
+        triggers=_items(values.get("triggers", "")),
+        tags=_items(values.get("tags", "")),
+        status=STATUSES.get(_scalar(_word(values.get("status", ""))), "verified"),
+        # As in YAML, a quoted "true" is only a word.
+        published=_word(values.get("publish", "")) in ("true", "yes", "on", "是"),
+        revision=_number(_scalar(_word(values.get("revision", "")))),
+        created=_date(_scalar(_word(values.get("created", "")))),
+        updated=_date(_scalar(_word(values.get("updated", "")))),
+        extra=extra,
+    )
+
+
+def written_name(data: bytes) -> str:
+    """The `name` key, for a caller that does not know the card's folder."""
+    front, _ = _split(cells.clean(read_text(data, CARD_FILE)))
+    return _scalar(_keys(front)[0].get("name", ""))
+
+
+def render_card(card: Card) -> bytes:
+    values = {
+        "name": card.name and _quote(card.name),
+        "description": _quote(card.description),
+        "whenToUse": card.when_to_use and _quote(card.when_to_use),
+        "triggers": card.triggers and f"[{', '.join(map(_quote, card.triggers))}]",
+        "tags": card.tags and f"[{', '.join(map(_quote, card.tags))}]",
+        "status": card.status,
+        "publish": card.published and "true",
+        "revision": card.revision,
+        "created": card.created,
+        "updated": card.updated,
+    }
+    lines = (f"{key}: {value}" for key, value in values.items() if value)
+    return "\n".join(["---", *lines, *card.extra, "---", "", card.body, ""]).encode()
+
+
+def _split(text: str) -> tuple[str, str]:
+    opening = _OPENING.match(text)
+    title, rest = (opening[0].rpartition("\n---")[0], text[opening.end() :]) if opening else ("", text)
+    closing = _CLOSING.search(rest)
+    front = rest[: closing.start()] if closing else ""
+    # With the closing line forgotten, a rule further down must not pull the sections into the front matter.
+    if closing and opening and not _HEADING.search(front):
+        body = rest[closing.end() :]
+    else:
+        end = found.start() if (found := _NOT_FRONT_MATTER.search(rest)) else len(rest)
+        front, body = rest[:end], rest[closing.end() if closing and closing.start() == end else end :]
+    if front.strip() and not _keys(front)[0] and not (opening and _KEY.match(front)):
+        return "", text
+    return front, "\n\n".join(filter(None, (title.strip(), body.strip())))
+
+
+def _keys(front: str) -> tuple[dict[str, str], tuple[str, ...]]:
+    """The raw value of each known key, and everything else."""
+    blocks: list[list[str]] = []
+    for line in textwrap.dedent(front).split("\n"):
+        if blocks and (not line or line[0] in " \t-]"):
+            blocks[-1].append(line)
+        elif line:
+            blocks.append([line])
+    values: dict[str, str] = {}
+    extra = []
+    for first, *more in blocks:
+        found = _KEY.match(first)
+        key = re.sub("[_ -]", "", found[1].lower()) if found else ""
+        key = _ALIASES.get(key, key)
+        if found and key in _KNOWN and key not in values:
+            values[key] = "\n".join([found[2], *more]).strip()
+        else:
+            extra.append("\n".join([first, *more]).rstrip())
+    return values, tuple(extra)
+
+
+def _scalar(raw: str) -> str:
+    if raw[:1] not in ('"', "'", "|", ">"):
+        return " ".join(line.strip() for line in raw.split("\n"))
+    with suppress(ValueError):
+        return cells.clean(json.loads(raw))
+    import yaml
+
+    with suppress(yaml.YAMLError, ValueError, RecursionError):
+        if isinstance(value := yaml.load(raw, yaml.BaseLoader), str):
+            return cells.clean(value)
+    return " ".join(raw.split())
+
+
+def _items(raw: str) -> tuple[str, ...]:
+    if raw.startswith("- "):
+        return distinct(_scalar(line.strip().removeprefix("-").strip()) for line in raw.split("\n"))
+    if raw[:1] in ("[", "【"):
+        raw = re.sub(r"[\]】](\s+#.*)?\Z", "", raw[1:])
+    return distinct(_scalar(item.strip()) for item in _ITEM.findall(raw))
+
+
+def _word(raw: str) -> str:
+    return raw.partition("#")[0].strip().lower()
+
+
+def _number(word: str) -> int:
+    return max(1, int(word)) if word.isdecimal() and len(word) < 10 else 1
+
+
+def _date(word: str) -> str:
+    try:
+        return date.fromisoformat(word).isoformat()
+    except ValueError:
+        return dates.unambiguous(word.upper()) or ""
+
+
+def _summary(body: str) -> str:
+    return first_line(re.sub(r"\A(?:## .*\s+)?#*", "", body), 120)
+
+
+def _quote(text: str) -> str:
+    return text if _BARE.fullmatch(text) else json.dumps(text, ensure_ascii=False)

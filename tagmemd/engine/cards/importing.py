@@ -1,0 +1,64 @@
+"""The files for cards that come from elsewhere, to go into the import's one commit."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+
+from tagmemd.engine.cards import assets, screening
+from tagmemd.engine.cards.card import CARD_FILE, USAGE, Card, name_key, project_key
+from tagmemd.engine.cards.saving import checked_bytes
+from tagmemd.engine.cards.store import Cards
+from tagmemd.engine.cards.usage import usage_line
+from tagmemd.engine.checks import quoted
+from tagmemd.engine.entry import UNIVERSAL
+from tagmemd.engine.layout import read_if_present
+from tagmemd.engine.projects import Project
+from tagmemd.errors import Refusal
+from tagmemd.messages import say
+
+
+@dataclass(frozen=True)
+class Arrival:
+    # A project's name; blank for a universal card.
+    project: str
+    card: Card
+    # By their paths below `assets/`.
+    assets: Mapping[str, bytes] = field(default_factory=dict)
+    hits: int = 0
+    last_used: str = ""
+
+    @property
+    def key(self) -> tuple[str, str]:
+        """Two arrivals with one key are one card."""
+        return project_key(self.project or UNIVERSAL), name_key(self.card.name)
+
+
+def arrival_files(cards: Cards, arrival: Arrival) -> dict[str, bytes]:
+    """The card and its assets, over any card of that name. Refuses a secret, a bad path or too much."""
+    if not arrival.key[1]:
+        raise Refusal("BAD_NAME", say("cards.bad_name", name=quoted(arrival.card.name)))
+    card = screening.screened(arrival.card, arrival.assets, cards.library.dictionary)
+    project = Project(arrival.project)
+    known = cards.of_project(project).get(arrival.key[1])
+    folder = known.folder if known else cards.folder_for(project, card.name)
+    files = {known.path if known else f"{folder}/{CARD_FILE}": checked_bytes(card)}
+    files |= assets.asset_files(cards, folder, arrival.assets)
+    for path in files:
+        assets.check_writable(cards, path)
+    return files
+
+
+def usage_file(cards: Cards, arrivals: Iterable[Arrival]) -> dict[str, bytes]:
+    """The usage log, with the uses that it lacks. Call it inside `library.writing()`."""
+    cards.adopt([USAGE])
+    lines = []
+    for arrival in arrivals:
+        hits, last = cards.usage.of(arrival.key)
+        if arrival.hits > hits or arrival.last_used > last:
+            count = max(0, arrival.hits - hits)
+            lines.append(
+                usage_line(arrival.project or UNIVERSAL, arrival.card.name, arrival.last_used, count)
+            )
+    if not lines:
+        return {}
+    log = read_if_present(cards.library.layout.root / USAGE) or b""
+    return {USAGE: b"".join([log, b"\n" if log[-1:] not in (b"", b"\n") else b"", *lines])}

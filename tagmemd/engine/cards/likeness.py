@@ -1,0 +1,114 @@
+"""Whether two cards describe one task, and why that seems so."""
+
+import re
+import sys
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from typing import NamedTuple
+
+from tagmemd.engine.cards.card import Card, name_key
+from tagmemd.engine.search.tokeniser import is_cjk, pieces, stem, tokens
+from tagmemd.engine.search.vocabulary import FUNCTION_WORDS
+from tagmemd.messages import say
+
+DUPLICATE = 0.55
+RELATED = 0.3
+# What one shared word can show.
+_HINT = 0.5
+# A trigger that more cards have names a subject, not a task.
+_MOST_HOLDERS = 2
+
+_FILLER = """card task note memory fix bug impl implementation issue problem error the and for with from how to
+of in on dsh plugin flow process step guide"""
+_GENERIC = FUNCTION_WORDS | set(map(stem, _FILLER.split()))
+# dataChanged, QTableView, pg_stat_activity, os.replace, ECONNRESET or E0502, but not macOS, HTTP or python3.
+_API_NAME = re.compile(
+    r"[a-z]{2}[A-Z][a-z]|[A-Z]{2}[a-z]{3}|\w(?:_|::|\.(?!js\b))[A-Za-z]{2}|[A-Z]{6}|[A-Z]-?\d{3}|\(\)"
+)
+# Spelled like API names, but each is a whole subject.
+_PRODUCTS = """javascript typescript github gitlab powershell websocket pytorch tensorflow sqlite sqlalchemy wechat
+pycharm vscode cmake readme youtube clickhouse numpy macbook asp.net"""
+
+
+class Profile(NamedTuple):
+    name: tuple[str, ...]
+    description: tuple[str, ...]
+    # Without case or punctuation.
+    triggers: tuple[str, ...]
+    is_chinese: bool
+
+
+class Likeness(NamedTuple):
+    name: str
+    score: float
+    reasons: list[str]
+
+
+def profile(card: Card) -> Profile:
+    text = f"{card.description}\n{card.when_to_use}"[:1000]
+    # One Chinese character says too little; its pairs stand for the words.
+    terms = (term for term in tokens(text) - _GENERIC if len(term) > 1 or not is_cjk(term))
+    return Profile(
+        _compact({stem(word) for word in name_key(card.name).split("-")} - _GENERIC),
+        _compact(terms),
+        _compact({_trigger_key(trigger) for trigger in card.triggers} - {""}),
+        any(map(is_cjk, pieces(card.description[:1000]))),
+    )
+
+
+def alike(card: Card, others: Mapping[str, Profile]) -> list[Likeness]:
+    """The cards that are at least related, the closest first. Ties keep the order of `others`."""
+    own = profile(card)
+    name, description = set(own.name), set(own.description)
+    spelled = {_trigger_key(trigger): trigger for trigger in card.triggers}
+    holders = Counter(key for other in others.values() for key in other.triggers if key in spelled)
+    rare = {key for key, count in holders.items() if count <= _MOST_HOLDERS}
+
+    def signs(other: Profile) -> Iterator[tuple[float, str, Iterable[str]]]:
+        if shared := name.intersection(other.name):
+            score = _jaccard(shared, name, other.name)
+            # `upgrade-node-18` and `upgrade-node-20` are two tasks: each has a word that the other lacks.
+            nested = len(shared) > 1 and len(shared) == min(len(name), len(other.name))
+            words = (word for word in name_key(card.name).split("-") if stem(word) in shared)
+            yield score if nested else min(score, _HINT), "cards.like_name", words
+        if shared := description.intersection(other.description):
+            score = _jaccard(shared, description, other.description)
+            yield score if len(shared) > 1 else min(score, _HINT), "cards.like_description", [f"{score:.0%}"]
+        if shared := rare.intersection(other.triggers):
+            typed = [spelled[key] for key in spelled if key in shared]
+            yield _trigger_score(typed, own, other), "cards.like_triggers", typed
+
+    found = []
+    for other_name, other in others.items():
+        if telling := [(score, key, list(what)) for score, key, what in signs(other) if score >= RELATED]:
+            found.append((other_name, max(score for score, _, _ in telling), telling))
+    found.sort(key=lambda item: -item[1])
+    return [
+        Likeness(other_name, round(score, 2), [say(key, what=", ".join(what)) for _, key, what in telling])
+        for other_name, score, telling in found[:5]
+    ]
+
+
+def _trigger_score(shared: list[str], own: Profile, other: Profile) -> float:
+    share = len(shared) / min(len(own.triggers), len(other.triggers))
+    # Descriptions in two languages share no words, and only half of their triggers can agree.
+    if own.is_chinese != other.is_chinese and (len(shared) > 1 or _is_api_name(shared[0])):
+        return max(share, DUPLICATE)
+    return share if len(shared) > 1 else min(share, _HINT)
+
+
+def _is_api_name(trigger: str) -> bool:
+    return bool(_API_NAME.search(trigger)) and trigger.lower() not in _PRODUCTS.split()
+
+
+def _trigger_key(trigger: str) -> str:
+    return re.sub(r"[^\w+#]|_", "", trigger.casefold())
+
+
+def _jaccard(shared: Collection[str], one: Collection[str], other: Collection[str]) -> float:
+    return len(shared) / (len(one) + len(other) - len(shared))
+
+
+def _compact(terms: Iterable[str]) -> tuple[str, ...]:
+    """Thousands of profiles stay in memory."""
+    return tuple(map(sys.intern, terms))

@@ -1,0 +1,55 @@
+"""A person who edits a card by hand leaves its `revision` alone. This counts those edits too."""
+
+import json
+from contextlib import suppress
+from pathlib import Path
+
+from tagmemd import durable
+
+
+class Revisions:
+    """Each card's last digest and revision, in a log that belongs to the machine state."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._known: dict[str, tuple[str, int]] = {}
+        self._unsaved: list[str] = []
+        self._lines = 0
+
+    def load(self) -> None:
+        with suppress(OSError):
+            for line in self._path.read_text("ascii", "replace").splitlines():
+                self._lines += 1
+                with suppress(ValueError, TypeError):
+                    folder, digest, revision = json.loads(line)
+                    self._known[folder] = digest, int(revision)
+
+    def of(self, folder: str, digest: str, written: int) -> int:
+        last_digest, last = self._known.get(folder, ("", 0))
+        if digest != last_digest:
+            self._note(folder, digest, max(written, last + 1))
+        return self._known[folder][1]
+
+    def forget(self, folder: str) -> None:
+        self._note(folder, "", 0)
+
+    def save(self) -> None:
+        if not self._unsaved:
+            return
+        folders, self._unsaved = self._unsaved, []
+        self._lines += len(folders)
+        # Cards must stay readable on a full disk.
+        with suppress(OSError):
+            if self._lines > 2 * len(self._known) + 100:
+                self._known = {folder: known for folder, known in self._known.items() if known[0]}
+                self._lines = len(self._known)
+                durable.replace(self._path, self._render(list(self._known)))
+            else:
+                durable.append(self._path, self._render(folders), sync=False)
+
+    def _note(self, folder: str, digest: str, revision: int) -> None:
+        self._known[folder] = digest, revision
+        self._unsaved.append(folder)
+
+    def _render(self, folders: list[str]) -> bytes:
+        return "".join(f"{json.dumps([folder, *self._known[folder]])}\n" for folder in folders).encode()

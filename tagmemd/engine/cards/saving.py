@@ -1,0 +1,213 @@
+"""Every change to a card: a model's save, a person's edit, assets and removal."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, NamedTuple
+
+from tagmemd.engine import cells, dates
+from tagmemd.engine.cards import assets, likeness, screening, sections
+from tagmemd.engine.cards.card import (
+    CARD_FILE,
+    MAX_CARD_BYTES,
+    Card,
+    Status,
+    distinct,
+    is_skill_name,
+    name_key,
+    new_name,
+)
+from tagmemd.engine.cards.card_file import render_card
+from tagmemd.engine.cards.likeness import Likeness
+from tagmemd.engine.cards.shelf import Stored
+from tagmemd.engine.cards.store import Cards
+from tagmemd.engine.projects import Project
+from tagmemd.errors import Refusal
+from tagmemd.messages import say
+
+Mode = Literal["auto", "update", "force-create"]
+
+
+@dataclass(frozen=True)
+class Draft:
+    """What a caller sent. None leaves a field as it is."""
+
+    name: str
+    description: str | None = None
+    body: str | None = None
+    when_to_use: str | None = None
+    triggers: Iterable[str] | None = None
+    tags: Iterable[str] | None = None
+    status: Status | None = None
+    published: bool | None = None
+    assets: Mapping[str, bytes] = field(default_factory=dict)
+
+
+class Saved(NamedTuple):
+    stored: Stored
+    outcome: Literal["created", "updated"]
+    # The titles of the sections that a merge changed.
+    sections: Sequence[str] = ()
+    related: Sequence[Likeness] = ()
+
+
+def save(cards: Cards, project: Project, draft: Draft, mode: Mode) -> Saved:
+    """A model's save. It merges into a card of that name, and makes no second card for one task."""
+    given = _given(cards, draft)
+    with cards.library.writing(allow_damage=True):
+        if known := cards.find(project, draft.name, universal=mode == "update"):
+            return _merge(cards, known, given, draft.assets)
+        card = _new_card(draft.name, given)
+        related = _related(cards, project, card)
+        if mode != "force-create" and related and related[0].score >= likeness.DUPLICATE:
+            raise _duplicate(cards, project, related)
+        return Saved(_create(cards, project, card, draft.assets), "created", related=related)
+
+
+def edit(
+    cards: Cards,
+    project: Project,
+    draft: Draft,
+    mode: Literal["create", "update"] | None,
+    expected: int | None,
+) -> Saved:
+    """A person's save: each field that was sent stands as typed."""
+    given = _given(cards, draft)
+    with cards.library.writing(allow_damage=True):
+        must_exist = mode == "update" or bool(expected)
+        known = (cards.get if must_exist else cards.find)(project, draft.name)
+        if known is None:
+            return Saved(_create(cards, project, _new_card(draft.name, given), draft.assets), "created")
+        if mode == "create":
+            raise Refusal("EXISTS", say("cards.exists", name=known.card.name))
+        check_revision(known, expected)
+        card = _complete(replace(known.card, **given))
+        return Saved(_rewrite(cards, known, card, draft.assets), "updated")
+
+
+def check_revision(known: Stored, expected: int | None) -> None:
+    if expected not in (None, current := known.card.revision):
+        raise Refusal("revision-conflict", say("cards.conflict", name=known.card.name), current=current)
+
+
+def attach(cards: Cards, project: Project, name: str, path: str, data: bytes) -> Stored:
+    screening.screened(Card("", "", ""), {path: data}, cards.library.dictionary)
+    with cards.library.writing(allow_damage=True):
+        known = cards.get(project, name)
+        files = assets.asset_files(cards, known.folder, {path: data})
+        return _write(cards, known.folder, files, say("cards.label_attached", name=known.shown.name))
+
+
+def detach(cards: Cards, project: Project, name: str, path: str) -> Stored:
+    with cards.library.writing(allow_damage=True):
+        known = cards.get(project, name)
+        label = say("cards.label_detached", name=known.shown.name)
+        _remove(cards, [assets.find_asset(cards, known.folder, path)], label)
+        return known
+
+
+def delete(cards: Cards, doomed: list[Stored]) -> None:
+    """Call it inside `library.writing()`, with cards that were found there."""
+    names = ", ".join(stored.shown.name for stored in doomed[:3]) + ("…" if doomed[3:] else "")
+    paths = [path for stored in doomed for path in cards.files(stored.folder)]
+    _remove(cards, paths, say("cards.label_deleted", names=names))
+
+
+def checked_bytes(card: Card) -> bytes:
+    if len(data := render_card(card)) > MAX_CARD_BYTES:
+        raise Refusal("TOO_LARGE", say("cards.too_large", name=card.name, limit=MAX_CARD_BYTES // 2**20))
+    return data
+
+
+def _given(cards: Cards, draft: Draft) -> dict[str, Any]:
+    """The fields that were sent, cleaned and screened."""
+    sent = {name: value for name, value in vars(draft).items() if value is not None}
+    del sent["name"], sent["assets"]
+    for name in sent.keys() & {"description", "body", "when_to_use"}:
+        sent[name] = cells.clean(sent[name])
+    for name in sent.keys() & {"triggers", "tags"}:
+        sent[name] = distinct(map(cells.clean, sent[name]))
+    card = replace(Card(draft.name, "", ""), **sent)
+    checked_bytes(replace(card, name=name_key(card.name)[:80]))
+    card = screening.screened(card, draft.assets, cards.library.dictionary)
+    return {name: getattr(card, name) for name in sent}
+
+
+def _new_card(name: str, given: Mapping[str, Any]) -> Card:
+    return _complete(
+        replace(Card(new_name(name), "", "", created=dates.today(), updated=dates.today()), **given)
+    )
+
+
+def _complete(card: Card) -> Card:
+    if not (card.description and card.body):
+        raise Refusal("INVALID", say("cards.needs_body" if card.description else "cards.needs_description"))
+    return card
+
+
+def _merge(cards: Cards, known: Stored, given: dict[str, Any], attached: Mapping[str, bytes]) -> Saved:
+    old = known.card
+    body, changed = sections.update(old.body, given.get("body", ""), old.revision + 1, dates.today())
+    merged = given | {
+        "body": body,
+        "description": given.get("description") or old.description,
+        "when_to_use": given.get("when_to_use") or old.when_to_use,
+        "triggers": distinct(old.triggers + given.get("triggers", ())),
+        "tags": distinct(old.tags + given.get("tags", ())),
+    }
+    return Saved(_rewrite(cards, known, replace(old, **merged), attached), "updated", changed)
+
+
+def _related(cards: Cards, project: Project, card: Card) -> list[Likeness]:
+    held = cards.of_project(project, universal=True)
+    recent_first = sorted(held.values(), key=lambda stored: stored.card.updated, reverse=True)
+    found = likeness.alike(card, {stored.card.name: stored.profile for stored in recent_first})
+    if namesake := held.get(card.name):
+        others = [other for other in found if other.name != namesake.card.name]
+        return [Likeness(namesake.card.name, 1.0, [say("cards.like_universal")]), *others[:4]]
+    return found
+
+
+def _duplicate(cards: Cards, project: Project, related: list[Likeness]) -> Refusal:
+    held, lines = cards.of_project(project, universal=True), []
+    for name, score, reasons in related:
+        if score >= likeness.DUPLICATE:
+            shown = held[name_key(name)].shown
+            description = " ".join(shown.description.split())[:200]
+            lines.append(f"- {shown.name}: {description} ({'; '.join(reasons)})")
+    text = say("cards.duplicate", cards="\n".join(lines))
+    return Refusal("DUPLICATE", text, candidates=[found._asdict() for found in related])
+
+
+def _create(cards: Cards, project: Project, card: Card, attached: Mapping[str, bytes]) -> Stored:
+    folder = cards.folder_for(project, card.name)
+    files = {f"{folder}/{CARD_FILE}": checked_bytes(card), **assets.asset_files(cards, folder, attached)}
+    cards.forget_revision(folder)
+    return _write(cards, folder, files, say("cards.label_created", name=card.name))
+
+
+def _rewrite(cards: Cards, known: Stored, card: Card, attached: Mapping[str, bytes]) -> Stored:
+    if card.published and not known.card.published and not is_skill_name(name_key(card.name)):
+        raise Refusal("BAD_NAME", say("cards.cannot_publish", name=known.shown.name))
+    card = replace(card, revision=card.revision + 1, updated=dates.today())
+    files = {known.path: checked_bytes(card), **assets.asset_files(cards, known.folder, attached)}
+    return _write(cards, known.folder, files, say("cards.label_updated", name=known.shown.name))
+
+
+def _write(cards: Cards, folder: str, files: Mapping[str, bytes], label: str) -> Stored:
+    for path in files:
+        assets.check_writable(cards, path)
+    cards.library.commit([], label, files=files)
+    stored = cards.at(folder)
+    assert stored is not None
+    return stored
+
+
+def _remove(cards: Cards, paths: list[str], label: str) -> None:
+    library = cards.library
+    library.snapshot_first(say("cards.label_before_removal"))
+    library.commit([], label, files=dict.fromkeys(paths))
+    for path in paths:
+        with suppress(OSError):
+            for folder in (library.layout.root / path).parents[: path.count("/") - 1]:
+                folder.rmdir()

@@ -1,0 +1,97 @@
+"""A card's body as `##` sections, and how a model's update joins it."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+CHANGE_RECORD = "变更记录"
+
+_HEADING = re.compile(r"##[ \t]+(\S.*)")
+# A fence may stand in a list item, so any indent and a list marker are allowed before it.
+_FENCE = re.compile(r"[ \t]*(?:(?:[-*+]|\d{1,9}[.)])[ \t]+)?(`{3,}(?=[^`]*$)|~{3,})")
+
+
+class Section(NamedTuple):
+    # Blank for the text before the first heading.
+    title: str
+    text: str
+
+
+# A title without its case, and how many sections of that title came before.
+Key = tuple[str, int]
+Sections = dict[Key, Section]
+OPENING: Key = ("", 0)
+RECORD: Key = (CHANGE_RECORD, 0)
+
+
+def split(body: str) -> Sections:
+    parts: list[tuple[str, list[str]]] = [("", [])]
+    for line, is_code in _lines(body):
+        if not is_code and (heading := _HEADING.match(line)):
+            parts.append((heading[1].strip(), []))
+        else:
+            parts[-1][1].append(line)
+    sections: Sections = {}
+    seen: Counter[str] = Counter()
+    for title, lines in parts:
+        name = title.casefold()
+        sections[name, seen[name]] = Section(title, "\n".join(lines).strip("\n").rstrip())
+        seen[name] += 1
+    return sections
+
+
+def join(sections: Iterable[Section]) -> str:
+    ordered = sorted(sections, key=lambda section: (bool(section.title), section.title == CHANGE_RECORD))
+    parts = (part for title, text in ordered for part in (title and f"## {title}", _closed(text)))
+    return "\n\n".join(filter(None, parts)).strip()
+
+
+def update(body: str, incoming: str, revision: int, day: str) -> tuple[str, list[str]]:
+    """The body with the sections of `incoming` in place, and the titles of those that changed."""
+    sections, arriving = split(body), split(incoming)
+    # A model that sends back what it loaded must neither replace the record nor double it.
+    record = record_lines(sections.pop(RECORD, None), arriving.pop(RECORD, None))
+    changed = []
+    for key, section in arriving.items():
+        known = sections.get(key)
+        if (section.text or key != OPENING) and (known is None or known.text != _closed(section.text)):
+            sections[key] = section._replace(title=known.title) if known else section
+            changed.append(sections[key].title or "开头")
+    if changed:
+        record.append(f"- r{revision} {day}：更新 {'、'.join(changed)}")
+    if record:
+        sections[RECORD] = Section(CHANGE_RECORD, "\n".join(record))
+    return join(sections.values()), changed
+
+
+def record_lines(kept: Section | None, added: Section | None) -> list[str]:
+    lines = kept.text.split("\n") if kept and kept.text else []
+    known = {"", *lines}
+    return lines + [line for line in (added.text.split("\n") if added else ()) if line not in known]
+
+
+def _lines(text: str) -> Iterator[tuple[str, bool]]:
+    """Each line, and whether it is fenced code. A fence left open hides no heading."""
+    lines = text.split("\n")
+    # The shortest fence of each kind that nothing further down closes.
+    unclosed: dict[str, int] = {}
+    end = -1
+    for at, line in enumerate(lines):
+        if at > end and (found := _FENCE.match(line)):
+            fence = found[1]
+            if len(fence) < unclosed.get(fence[0], len(text) + 1):
+                end = next((n for n in range(at + 1, len(lines)) if _closes(lines[n], fence)), -1)
+                if end < 0:
+                    unclosed[fence[0]] = len(fence)
+        yield line, at <= end
+
+
+def _closes(line: str, fence: str) -> bool:
+    return (bare := line.strip()).startswith(fence) and not bare.strip(fence[0])
+
+
+def _closed(text: str) -> str:
+    """Left open, a fence would pair with one of the next section and swallow its heading."""
+    fence = next((found[1] for line, code in _lines(text) if not code and (found := _FENCE.match(line))), "")
+    return f"{text}\n{fence}" if fence else text

@@ -1,0 +1,111 @@
+"""Reads the folders under `cards/`."""
+
+import hashlib
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from datetime import date
+from functools import cached_property
+from urllib.parse import unquote
+
+from tagmemd.engine import secrets
+from tagmemd.engine.cards import likeness
+from tagmemd.engine.cards.card import ASSETS, CARD_FILE, MAX_CARD_BYTES, USAGE, Card, name_key, project_key
+from tagmemd.engine.cards.card_file import parse_card
+from tagmemd.engine.layout import Layout, signature
+from tagmemd.errors import Refusal, from_os_error
+from tagmemd.messages import say
+
+# Each file of one card's folder, by its path from the data directory, with a hash of its signature.
+Files = dict[str, int]
+
+
+@dataclass(frozen=True, eq=False)
+class Stored:
+    """A card as it is on disk."""
+
+    # `cards/<project>/<name>`
+    folder: str
+    path: str
+    card: Card
+    digest: str
+
+    @cached_property
+    def project(self) -> str:
+        return unquote(self.folder.split("/")[1])
+
+    @cached_property
+    def key(self) -> tuple[str, str]:
+        return key_of(self.folder)
+
+    @cached_property
+    def shown(self) -> Card:
+        """What a model may read."""
+        masked = self.card.masked()
+        name = secrets.mask(masked.name)
+        return masked if name == masked.name else replace(masked, name=name)
+
+    @cached_property
+    def profile(self) -> likeness.Profile:
+        return likeness.profile(self.card)
+
+
+def folder_of(path: str) -> str:
+    """The card's folder that holds a path. A path above the cards' folders stands for itself."""
+    return "/".join(path.split("/", 3)[:3])
+
+
+def key_of(folder: str) -> tuple[str, str]:
+    _, project, name = folder.split("/")
+    return project_key(unquote(project)), name_key(unquote(name))
+
+
+def scan(layout: Layout, under: str) -> Iterator[tuple[str, Files]]:
+    """The files at or below `under`, by `folder_of`."""
+    root = f"{layout.root}{os.sep}"
+    parts = under.split("/")
+    if any(os.path.islink(root + "/".join(parts[:depth])) for depth in range(2, len(parts) + 1)):
+        return
+    folder, files = "", Files()
+    for path in [under] if os.path.isfile(root + under) else layout.card_files(under):
+        if path != USAGE and (found := signature(root + path)):
+            if folder_of(path) != folder and files:
+                yield folder, files
+                files = {}
+            folder = folder_of(path)
+            files[path] = hash(found)
+    if files:
+        yield folder, files
+
+
+def card_path(folder: str, files: Files) -> str | None:
+    """Windows and macOS let a person call it `skill.md`."""
+    wanted = f"{folder}/{CARD_FILE}"
+    return wanted if wanted in files else next((p for p in files if p.lower() == wanted.lower()), None)
+
+
+def asset_paths(folder: str, files: Files) -> list[str]:
+    prefix = f"{folder}/{ASSETS}/"
+    return sorted(path.removeprefix(prefix) for path in files if path.startswith(prefix))
+
+
+def read(layout: Layout, folder: str, files: Files) -> Stored | Refusal | None:
+    """The card in a folder, or why a file that was meant as one cannot be read."""
+    if not (path := card_path(folder, files)):
+        meant = any(p.lower().endswith((".md", ".md.txt")) and f"/{ASSETS}/" not in p for p in files)
+        is_misplaced = meant and folder.count("/") == 2
+        return Refusal("MISPLACED", say("cards.misplaced")) if is_misplaced else None
+    try:
+        with open(f"{layout.root}{os.sep}{path}", "rb") as file:
+            status = os.fstat(file.fileno())
+            data = file.read(min(status.st_size, MAX_CARD_BYTES) + 1)
+        card = parse_card(data, unquote(folder.rpartition("/")[2]))
+    except Refusal as refusal:
+        return refusal
+    except OSError as error:
+        return from_os_error(error)
+    if not (card.created or card.updated):
+        # A card written by hand has no dates, and must not begin its life forgotten.
+        day = date.fromtimestamp(max(status.st_mtime, 86_400)).isoformat()
+        card = replace(card, created=day, updated=day)
+    return Stored(folder, path, card, hashlib.blake2b(data, digest_size=8).hexdigest())

@@ -1,0 +1,241 @@
+"""All cards, held in memory and kept in step with their files."""
+
+import threading
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from datetime import datetime
+from difflib import get_close_matches
+
+from tagmemd.engine import story
+from tagmemd.engine.cards import shelf
+from tagmemd.engine.cards.card import USAGE, folder_name, name_key, project_key
+from tagmemd.engine.cards.revisions import Revisions
+from tagmemd.engine.cards.shelf import Files, Stored
+from tagmemd.engine.cards.usage import Usage, usage_line
+from tagmemd.engine.change import Change
+from tagmemd.engine.checks import quoted
+from tagmemd.engine.entry import UNIVERSAL
+from tagmemd.engine.layout import CARDS, is_tracked
+from tagmemd.engine.library import Library
+from tagmemd.engine.projects import Project
+from tagmemd.engine.search import Catalog, Document
+from tagmemd.errors import Refusal
+from tagmemd.messages import say
+from tagmemd.signals import Signal
+
+
+class Cards:
+    """Nothing is read before the first use. Whoever needs both takes the library's lock before this one's."""
+
+    def __init__(self, library: Library) -> None:
+        self.library = library
+        # The folders that were read again.
+        self.reread: Signal[list[str]] = Signal()
+        self._usage = Usage(library.layout.root / USAGE)
+        self._revisions = Revisions(library.state / "card-revisions.log")
+        self._lock = threading.RLock()
+        self._loaded = False
+        self._files: dict[str, Files] = {}
+        self._held: dict[str, Stored] = {}
+        self._unreadable: dict[str, Refusal] = {}
+        # Project key -> folder -> card.
+        self._projects: dict[str, dict[str, Stored]] = {}
+        self._announced: list[str] = []
+        self._catalog: Catalog | None = None
+        library.changed.connect(self._on_change)
+
+    def close(self) -> None:
+        if self._catalog:
+            self._catalog.close()
+
+    @property
+    def usage(self) -> Usage:
+        self._catch_up()
+        return self._usage
+
+    @property
+    def catalog(self) -> Catalog:
+        """Its keys are the cards' folders."""
+        self._catch_up()
+        with self._lock:
+            if self._catalog is None:
+                folder = self.library.state / "card-index"
+                self._catalog = Catalog(folder, keys=lambda: list(self._held), read=self._document)
+            return self._catalog
+
+    def everything(self) -> list[Stored]:
+        self._catch_up()
+        return list(self._held.values())
+
+    def at(self, folder: str) -> Stored | None:
+        self._catch_up()
+        return self._held.get(folder)
+
+    def unreadable(self) -> dict[str, Refusal]:
+        """By folder."""
+        self._catch_up()
+        return self._unreadable.copy()
+
+    def files(self, folder: str) -> Files:
+        self._catch_up()
+        return self._files.get(folder, {})
+
+    def of_project(self, project: Project, *, universal: bool = False) -> dict[str, Stored]:
+        """By the key of each name. The project's own card hides one under an old name, or a universal one."""
+        self._catch_up()
+        found: dict[str, Stored] = {}
+        for key in _project_keys(project, universal=universal):
+            for stored in list(self._projects.get(key, {}).values()):
+                found.setdefault(stored.key[1], stored)
+        return found
+
+    def find(self, project: Project, name: str, *, universal: bool = False) -> Stored | None:
+        """One card, as its file is at this moment. Refuses if that cannot be read."""
+        key = name_key(name)
+        known = self.of_project(project, universal=universal).get(key)
+        if not known and not key:
+            return None
+        folder = known.folder if known else self.folder_for(project, name)
+        self.adopt([folder, USAGE])
+        if problem := self._unreadable.get(folder):
+            path = self.library.layout.root / folder
+            raise Refusal("UNREADABLE", say("cards.unreadable", path=path, cause=problem.text))
+        return self._held.get(folder)
+
+    def get(self, project: Project, name: str, *, universal: bool = False) -> Stored:
+        if stored := self.find(project, name, universal=universal):
+            return stored
+        names = {key: held.shown.name for key, held in self._similar_names(project, name, universal).items()}
+        hint = say("cards.did_you_mean", names=", ".join(names.values())) if names else ""
+        raise Refusal("NOT_FOUND", say("cards.not_found", name=quoted(name)) + hint)
+
+    def folder_for(self, project: Project, name: str) -> str:
+        """Where a card of this name is or would go. A project keeps the spelling that its folder has."""
+        own, key = _project_keys(project, universal=False)[0], name_key(name)
+        for folder in self.unreadable():
+            if shelf.key_of(folder) == (own, key):
+                return folder
+        siblings = list(self._projects.get(own, ()))
+        parent = siblings[0].split("/")[1] if siblings else folder_name(project.name or UNIVERSAL)
+        return f"{CARDS}/{parent}/{folder_name(key)}"
+
+    def count_use(self, stored: Stored) -> None:
+        line = usage_line(stored.project, stored.card.name, datetime.now().isoformat(timespec="seconds"), 1)
+        # A card that cannot be counted can still be read.
+        with suppress(Refusal, OSError), self.library.writing(allow_damage=True):
+            self.library.require_ready()
+            self.adopt([USAGE])
+            with self._lock:
+                self._usage.add(line)
+            self.library.announce(Change(say("cards.label_used", name=stored.shown.name), paths=[USAGE]))
+
+    def adopt(self, places: Iterable[str] = (CARDS, USAGE)) -> None:
+        """Take in what was edited by hand at or below these paths, and announce it."""
+        self._catch_up()
+        suspects = self._differences(places)
+        # An unplugged drive has not deleted its cards.
+        if not suspects or not self.library.layout.store.is_dir():
+            return
+        # One of our own writes may have been half done just now.
+        with self.library.writing(allow_damage=True):
+            self._catch_up()
+            with self._lock:
+                paths = self._take(self._differences(suspects))
+            if paths:
+                self.library.announce(Change(story.files_edited(paths), paths=paths, origin="outside"))
+
+    def unmask(self) -> None:
+        """What counts as a secret has changed."""
+        with self._lock:
+            for folder, stored in list(self._held.items()):
+                self._hold(folder, replace(stored))
+
+    def _similar_names(self, project: Project, name: str, universal: bool) -> dict[str, Stored]:
+        held, words = self.of_project(project, universal=universal), name_key(name[:80])
+        near = [key for key in held if key[:2] == words[:2] or words in key][:500]
+        return {key: held[key] for key in get_close_matches(words, near, 3, 0.5)}
+
+    def _on_change(self, change: Change) -> None:
+        self._announced.extend(path for path in change.paths if path.startswith(f"{CARDS}/"))
+
+    def _catch_up(self) -> None:
+        with self._lock:
+            if not self._loaded:
+                self.library.readable()
+                self._revisions.load()
+                self._take(self._differences([CARDS, USAGE]))
+                self._loaded = True
+            if count := len(self._announced):
+                self._take(self._differences(self._announced[:count]))
+                del self._announced[:count]
+
+    def _differences(self, places: Iterable[str]) -> dict[str, Files]:
+        """The folders whose files are not the ones that were read."""
+        found: dict[str, Files] = {}
+        for place in set(map(shelf.folder_of, places)):
+            if place == USAGE:
+                found |= {USAGE: {}} if self._usage.is_stale() else {}
+            elif place == CARDS or is_tracked(place):
+                below = [place] if place.count("/") == 2 else list(self._files)
+                missing = {known for known in below if f"{known}/".startswith(f"{place}/")}
+                for folder, files in shelf.scan(self.library.layout, place):
+                    missing.discard(folder)
+                    if files != self._files.get(folder):
+                        found[folder] = files
+                found |= {folder: {} for folder in missing if folder in self._files}
+        return found
+
+    def _take(self, folders: Mapping[str, Files]) -> list[str]:
+        """Returns the paths that changed."""
+        paths = []
+        for folder, files in sorted(folders.items()):
+            if folder == USAGE:
+                self._usage.reload()
+                paths.append(USAGE)
+                continue
+            before = self._files.pop(folder, {})
+            paths += [path for path in before | files if before.get(path) != files.get(path)]
+            if files:
+                self._files[folder] = files
+            self._read(folder, files)
+        self._revisions.save()
+        if changed := [folder for folder in folders if folder != USAGE]:
+            if self._catalog:
+                self._catalog.touch(changed)
+            self.reread.announce(changed)
+        return paths
+
+    def _read(self, folder: str, files: Files) -> None:
+        found = shelf.read(self.library.layout, folder, files)
+        self._unreadable.pop(folder, None)
+        if isinstance(found, Stored):
+            revision = self._revisions.of(folder, found.digest, found.card.revision)
+            if revision != found.card.revision:
+                found = replace(found, card=replace(found.card, revision=revision))
+            self._hold(folder, found)
+            return
+        if gone := self._held.pop(folder, None):
+            del self._projects[gone.key[0]][folder]
+        if found:
+            self._unreadable[folder] = found
+
+    def _hold(self, folder: str, stored: Stored) -> None:
+        self._held[folder] = self._projects.setdefault(stored.key[0], {})[folder] = stored
+
+    def forget_revision(self, folder: str) -> None:
+        """A new card starts at its own revision, not after the deleted one that had its name."""
+        with self._lock:
+            self._revisions.forget(folder)
+
+    def _document(self, folder: str) -> Document | None:
+        if not (stored := self._held.get(folder)):
+            return None
+        card = stored.card
+        title = "\n".join((card.name.replace("-", " "), card.description, *card.triggers))
+        return Document(card.body, title, "\n".join((card.when_to_use, *card.tags)))
+
+
+def _project_keys(project: Project, *, universal: bool) -> list[str]:
+    names = (project.name or UNIVERSAL, *sorted(project.names), *([UNIVERSAL] if universal else []))
+    return list(dict.fromkeys(map(project_key, names)))
