@@ -1,0 +1,4 @@
+- insert:
+    - id: tagmemd
+      name: dsh-tagmemd
+      config: {}
