@@ -136,7 +136,10 @@ class Adoption:
             if first or refusal.code in ("LEGACY_FORMAT", "TOO_LARGE"):
                 raise
             return self._put_back(data, found, refusal.text if data else say("library.gone"), patient)
-        if patient and sheet.damage and not (data or b"").endswith(b"\n"):
+        is_cut = not (data or b"").endswith((b"\n", b"\n\0"))
+        is_open = patient and holders.is_open_for_writing(file.path)
+        # Any one of these signs of a save in progress is common in a finished file too.
+        if patient and (is_cut + is_open + bool(sheet.damage) > 1):
             self._doubt()
         file.ids.note(sheet.entries)
         verdict = self._judge(sheet, first)
@@ -144,11 +147,14 @@ class Adoption:
             cause = say("library.most_rows_gone", left=sheet.count, had=len(file.good.entries))
             return self._put_back(data, found, cause, patient)
         changes = [] if first else compare(file.good.entries, verdict.entries)
-        if patient and any(row.after is None for row in changes) and holders.is_open_for_writing(file.path):
+        if is_open and any(row.after is None for row in changes):
             self._doubt()
         if arrived := [row for row in changes if row.before is None]:
             file.journal.record(arrived, "merged" if verdict.stale else "written")
         file.note_ids(changes)
+        if file.behind and not verdict.rescued:
+            # What looked like a stale copy was only the first part of this save.
+            self._alerts.clear("STALE_SAVE")
         shown = file.table
         differs = verdict.entries != sheet.entries
         file.hold(

@@ -39,8 +39,19 @@ def _rivals(table: Table) -> Iterator[Conflict]:
             if other and table.is_live(other):
                 yield Conflict("rival", other.id, other.id, other, entry)
     for old_id, successors in table.successors.copy().items():
-        live = [e for e in map(table.by_id.get, successors) if e and table.is_live(e)]
+        live = _live_heirs(table, successors) if len(successors) > 1 else []
         yield from (Conflict("rival", old_id, old_id, live[0], other) for other in live[1:])
+
+
+def _live_heirs(table: Table, ids: list[str]) -> list[Entry]:
+    """Where each line of corrections has got to."""
+    line = list(ids)
+    seen = set(line)
+    for link in line:
+        later = [heir for heir in table.successors.get(link, ()) if heir not in seen]
+        seen.update(later)
+        line += later
+    return [entry for entry in map(table.by_id.get, line) if entry and table.is_live(entry)]
 
 
 def _same_fact(table: Table) -> Iterator[Conflict]:

@@ -7,7 +7,7 @@ from datetime import date, timedelta
 
 ISO = re.compile(r"\d{4}-\d\d-\d\d", re.ASCII)
 
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _CLOCK = re.compile(r"(?:T|\s)(?:[上下]午)?\d{1,2}:\d\d.*")
 _FILLER = re.compile(r"[-/.,\s年月日号]|(?<=\d)(?:st|nd|rd|th)|\b(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*")
 _SPREADSHEET_EPOCH = date(1899, 12, 30)
@@ -33,7 +33,7 @@ def readings(text: str) -> dict[str, str]:
         year, month, day = (parts[order.index(part)] for part in "ymd")
         if len(year) in (2, 4) and len(day) <= 2:
             with suppress(ValueError, OverflowError):
-                number = _MONTHS.index(month[:3]) + 1 if month.isalpha() else int(month)
+                number = MONTHS.index(month[:3]) + 1 if month.isalpha() else int(month)
                 found[order] = date(int(year) + (2000 if len(year) == 2 else 0), number, int(day)).isoformat()
     return found
 

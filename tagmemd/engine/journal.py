@@ -1,7 +1,7 @@
 """How to take back each recent change, so that a stale copy can be traced to the version it came from."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -31,8 +31,7 @@ class Journal:
         self._path = path
 
     def record(self, rows: Sequence[RowChange], route: Route) -> None:
-        undo = {row.entry.id: _old_cells(row) for row in rows}
-        line = json.dumps([route, undo], ensure_ascii=False).encode() + b"\n"
+        line = _line(route, {row.entry.id: _old_cells(row) for row in rows})
         # Only a pending change has no other durable trace of being newer than the CSV.
         durable.append(self._path, line, sync=route == "pending")
         if route == "written" and self._path.stat().st_size > 2 * _KEEP_BYTES:
@@ -52,8 +51,13 @@ class Journal:
                 steps.append(Step("written" if route == "pending" and caught_up else route, undo))
         return steps
 
-    def forget(self) -> None:
-        self._path.unlink(missing_ok=True)
+    def redact(self, clean: Callable[[str, dict[str, str]], dict[str, str]]) -> None:
+        """Pass each row's id and old cells through `clean`, for a purge."""
+        lines = (
+            _line(route, {key: cells and clean(key, cells) for key, cells in undo.items()})
+            for route, undo in reversed(self.newest_first())
+        )
+        durable.replace(self._path, b"".join(lines))
 
     def _trim(self) -> None:
         data = self._path.read_bytes()
@@ -62,6 +66,10 @@ class Journal:
         if len(kept) > 1.5 * _KEEP_BYTES:
             kept = kept.partition(b"\n")[2] or kept
         durable.replace(self._path, kept)
+
+
+def _line(route: Route, undo: dict[str, dict[str, str] | None]) -> bytes:
+    return json.dumps([route, undo], ensure_ascii=False).encode() + b"\n"
 
 
 def _old_cells(row: RowChange) -> dict[str, str] | None:

@@ -7,9 +7,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from tagmemd import durable
 from tagmemd.engine import cells, dates
-from tagmemd.engine.layout import Signature, read_if_present, signature
+from tagmemd.engine.log_file import LogFile
 from tagmemd.text import decode
 
 REINFORCE, VERIFY = "reinforce", "verify"
@@ -33,7 +32,10 @@ def read_lines(data: bytes, name: object = "reinforce.log") -> list[Line]:
     """A line that is not a use or a verification stays in the file and counts for nothing."""
     lines = []
     for text in io.StringIO(decode(data, name), newline=None):
-        row = [cells.unguard(cell).strip() for cell in next(csv.reader([text[:10_000]]), [])]
+        separator = "," if text.count(",") >= 3 else ";" if ";" in text else "\t"
+        row = [
+            cells.unguard(cell).strip() for cell in next(csv.reader([text[:10_000]], delimiter=separator), [])
+        ]
         if len(row) >= 4 and (kind := row[3].lower()) in (REINFORCE, VERIFY):
             day = row[1] if dates.ISO.fullmatch(row[1]) else dates.unambiguous(row[1]) or ""
             lines.append(Line(row[0], day, row[2], kind))
@@ -46,21 +48,16 @@ def render_lines(lines: Iterable[Line]) -> bytes:
 
 class Ledger:
     def __init__(self, path: Path) -> None:
-        self._path = path
-        self._seen: Signature = None
+        self._file = LogFile(path)
         self.uses: dict[str, Use] = {}
 
     def reload(self) -> bool:
-        found = signature(self._path)
-        if found == self._seen:
-            return False
-        self._seen = found
-        self.uses = _tally({}, read_lines(read_if_present(self._path) or b"", self._path))
-        return True
+        if (data := self._file.read_if_changed()) is not None:
+            self.uses = _tally({}, read_lines(data))
+        return data is not None
 
     def add(self, lines: list[Line]) -> None:
-        durable.append(self._path, render_lines(lines))
-        self._seen = signature(self._path)
+        self._file.append(render_lines(lines))
         _tally(self.uses, lines)
 
 

@@ -8,8 +8,7 @@ from datetime import datetime, timedelta
 from pathlib import Path
 from typing import NamedTuple
 
-from tagmemd import durable
-from tagmemd.engine.layout import Signature, read_if_present, signature
+from tagmemd.engine.log_file import LogFile
 from tagmemd.engine.secrets import mask
 from tagmemd.messages import say
 from tagmemd.text import decode, shorten
@@ -42,19 +41,16 @@ def render_misses(misses: Iterable[Miss], *, heading: bool = True) -> bytes:
 
 class Misses:
     def __init__(self, path: Path) -> None:
-        self._path = path
-        self._seen: Signature = None
+        self._file = LogFile(path)
         self._lock = threading.RLock()
         self._latest: dict[tuple[str, str], str] = {}
         self.rows: list[Miss] = []
 
     def reload(self) -> bool:
         with self._lock:
-            found = signature(self._path)
-            if found == self._seen:
+            if (data := self._file.read_if_changed()) is None:
                 return False
-            self._seen = found
-            self.rows = read_misses(read_if_present(self._path) or b"", self._path)
+            self.rows = read_misses(data)
             self._latest = {(miss.cond, miss.kw): miss.time for miss in self.rows}
             return True
 
@@ -72,8 +68,7 @@ class Misses:
             if self._latest.get((miss.cond, miss.kw), "") > f"{now - _REPEAT_AFTER:%Y-%m-%d %H:%M:%S}":
                 return False
             # A recall should not wait for the disk, and a lost miss is no lost memory.
-            durable.append(self._path, render_misses([miss], heading=self._seen is None), sync=False)
-            self._seen = signature(self._path)
+            self._file.append(render_misses([miss], heading=self._file.is_empty()), sync=False)
             self._latest[miss.cond, miss.kw] = miss.time
             self.rows.append(miss)
             return True

@@ -42,6 +42,8 @@ def inventory(library: Library, limit: int = 200, offset: int = 0) -> dict[str, 
         "缺口未补": [_item(entry) for entry in gaps[part]],
         "召回失败未补": [{key: mask(cell) for key, cell in miss._asdict().items()} for miss in recent],
         "冲突候选": [_conflict_item(conflict) for conflict in conflicts[part]],
+        # Dictionary keys that two synced machines set differently.
+        "syncConflicts": library.dictionary.raw.get("syncConflicts", []),
         "统计": {
             "生效条目": len(table.live()),
             "衰减候选": len(faded),

@@ -79,6 +79,8 @@ def status(parts: Parts, request: Request) -> Reply:
         "active": len(library.table.live()),
         # True while acknowledged changes wait for another program to let go of the CSV.
         "pending": library.file.behind,
+        # False while the search index is still catching up in the background.
+        "indexed": parts.finder.is_settled(),
         "watcher": parts.watcher.status(),
         "alerts": [alert.model_dump() for alert in parts.alerts.active()],
     }

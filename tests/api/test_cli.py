@@ -1,0 +1,60 @@
+import codecs
+import json
+
+from rich.cells import cell_len
+
+from tagmemd.engine.sheet import read_sheet
+
+
+def test_write_alone_works_and_the_other_commands_find_it(served, tmp_path):
+    written = served.cli("write", "部署前先跑 [bold]smoke[/bold] 测试", cwd=tmp_path)
+    key = written.stdout.split()[1]
+    assert f"project={tmp_path.name} kind=memory" in written.stdout
+    for command in (["recall", "怎么部署"], ["list"], ["show", key]):
+        assert "部署前先跑 [bold]smoke[/bold] 测试" in served.cli(*command).stdout
+    new = json.loads(served.cli("supersede", key, "--distance", "pinned", "--json").stdout)["id"]
+    assert [
+        hit["id"] for hit in json.loads(served.cli("list", "--distance", "pinned", "--json").stdout)["hits"]
+    ] == [new]
+    assert served.cli("archive", new).returncode == 0
+    assert new not in served.cli("list").stdout
+    assert new in served.cli("list", "--all").stdout
+
+
+def test_columns_line_up_with_chinese_in_them(served):
+    for project in ("财务报表", "shop"):
+        served.write("aligned", project=project)
+    rows = [line for line in served.cli("list", "-q", "aligned").stdout.splitlines() if "aligned" in line]
+    assert (len(rows), len({cell_len(row) for row in rows})) == (2, 1)
+
+
+def test_an_export_opens_in_excel_and_overwrites_nothing(served, tmp_path):
+    served.write("=HYPERLINK(1)")
+    path = tmp_path / "out.csv"
+    assert [served.cli("export", path).returncode for _ in range(2)] == [0, 2]
+    assert path.read_bytes().startswith(codecs.BOM_UTF8)
+    assert b",'=HYPERLINK(1)," in path.read_bytes()
+    assert read_sheet(path.read_bytes()).entries[-1].content == "=HYPERLINK(1)"
+
+
+def test_failures_have_exit_codes_and_no_traceback(served):
+    refused = served.cli("write", "x", "--kind", "nonsense")
+    assert (refused.returncode, refused.stdout) == (1, "")
+    assert refused.stderr.startswith("kind (类型) cannot be")
+    assert json.loads(served.cli("show", "a/b", "--json").stdout)["code"] == "NOT_FOUND"
+    assert served.cli("list", "--limit", "many").returncode == 2
+
+
+def test_config_changes_apply_at_once_and_in_chinese(served):
+    assert served.cli("config", "set", "language", "zh").returncode == 0
+    assert served.tool("memory_recall", query="nothing-like-this")["text"].startswith("命中 0 条")
+    assert "守护进程" in served.cli("status").stdout
+    assert served.cli("config", "set", "snapshot.maxPinned", "many").returncode == 1
+    served.cli("config", "unset", "language")
+    assert served.cli("config", "get", "snapshot.maxPinned").stdout == "10\n"
+
+
+def test_every_command_has_help(served):
+    listed = served.cli("--help")
+    assert (listed.returncode, listed.stderr) == (0, "")
+    assert served.cli("--version").stdout.startswith("tagmemd 0.")

@@ -1,0 +1,201 @@
+import shutil
+from datetime import date
+
+import pytest
+
+from tagmemd.engine import retiring, writing
+from tagmemd.engine.health import Health
+from tagmemd.engine.repair import repair
+from tagmemd.engine.sheet import read_sheet
+from tagmemd.errors import Refusal
+from tests.edits.editor import Editor
+
+OLD = [f"old {n}" for n in range(8)]
+NEW = [f"new {n}" for n in range(5)]
+
+
+@pytest.fixture
+def csv_path(bench):
+    return bench.library.layout.csv
+
+
+def set_aside(bench):
+    return [path.read_bytes() for path in (bench.library.state / "set-aside").iterdir()]
+
+
+def test_changed_cells_and_added_rows_are_adopted(bench, csv_path, old, take_in):
+    Editor(csv_path).set(old[2], "内容", "zebra").add(内容="typed").save()
+    assert take_in() == [*OLD[:2], "zebra", *OLD[3:], "typed"]
+    assert Editor(csv_path).rows[-1][0] == f"M-{date.today():%Y%m%d}-009"
+    assert [hit.entry.id for hit in bench.finder.rank("zebra", 5).hits] == [old[2]]
+    assert bench.alert_codes() == []
+
+
+def test_only_the_changed_rows_are_announced(bench, csv_path, old):
+    changes = []
+    bench.library.changed.connect(changes.append)
+    editor = Editor(csv_path).set(old[2], "内容", "edited")
+    editor.rows.reverse()
+    editor.save("gbk", "\r\n")
+    bench.settle()
+    assert [row.after.id for change in changes for row in change.rows] == [old[2]]
+
+
+def test_another_form_is_left_alone_until_our_next_write(bench, csv_path, old, take_in):
+    saved = Editor(csv_path).save("gbk", "\r\n").path.read_bytes()
+    assert (take_in(), csv_path.read_bytes()) == (OLD, saved)
+    bench.write("新")
+    assert read_sheet(csv_path.read_bytes()).tidy
+    assert Editor(csv_path).contents() == [*OLD, "新"]
+
+
+def test_a_stale_copy_saved_twice_loses_neither_side(bench, csv_path, old, take_in):
+    editor = Editor(csv_path)
+    for content in NEW:
+        bench.write(content)
+    for edit in ("first edit", "second edit"):
+        editor.set(old[0], "内容", edit).save()
+        assert take_in() == Editor(csv_path).contents() == [edit, *OLD[1:], *NEW]
+    assert "tagmemd delete" in bench.alerts.active()[0].text
+
+
+def test_a_stale_copy_undoes_no_archive_or_delete(bench, csv_path, old, take_in):
+    editor = Editor(csv_path)
+    retiring.archive(bench.library, [(old[1], "")], force=True)
+    retiring.delete(bench.library, [old[2]])
+    editor.set(old[0], "内容", "edited").save()
+    assert take_in() == ["edited", OLD[1], *OLD[3:]]
+    assert bench.library.table.by_id[old[1]].status == "已归档"
+
+
+def test_taking_back_an_archive_by_hand_is_meant(bench, csv_path, old, take_in):
+    retiring.archive(bench.library, [(old[1], "")], force=True)
+    Editor(csv_path).set(old[1], "状态", "生效").save()
+    take_in()
+    assert (len(bench.library.table.live()), bench.alert_codes()) == (8, [])
+
+
+def test_rows_typed_into_a_stale_copy_are_kept_once_even_with_a_taken_id(bench, csv_path, old, take_in):
+    editor = Editor(csv_path)
+    taken = bench.write("the agent's").id
+    editor.add(id=taken, 内容="mine, by hand").add(内容="no id")
+    for _ in range(2):
+        editor.save()
+        assert sorted(take_in()) == sorted([*OLD, "the agent's", "mine, by hand", "no id"])
+    assert bench.library.table.by_id[taken].content == "the agent's"
+
+
+def test_a_cell_that_both_sides_changed_survives_twice(bench, csv_path, old, take_in):
+    editor = Editor(csv_path)
+    bench.write("later")
+    bench.library.replace(
+        {"store/memory.csv": Editor(csv_path).set(old[0], "内容", "synced").bytes()}, "sync", "sync"
+    )
+    editor.set(old[0], "内容", "typed").save()
+    assert {"synced", "typed", "later"} <= set(take_in())
+
+
+def test_missing_older_rows_are_a_deliberate_delete(bench, csv_path, old, take_in):
+    Editor(csv_path).remove(old[1], old[3]).save()
+    assert take_in() == [OLD[0], OLD[2], *OLD[4:]]
+    [alert] = bench.alerts.active()
+    assert (alert.code, alert.action.body) == ("ROWS_DELETED", {"ids": [old[1], old[3]]})
+
+
+def test_deleting_a_successor_by_hand_does_not_revive_what_it_corrected(bench, csv_path, old, take_in):
+    successor = writing.supersede(bench.library, old[0], {"content": "right"})
+    bench.write("later")
+    Editor(csv_path).remove(successor.id).save()
+    take_in()
+    assert bench.library.table.by_id[old[0]].status == "被取代"
+
+
+@pytest.mark.parametrize("case", ["gone", "empty", "undecodable", "no header", "most rows gone"])
+def test_a_ruined_file_is_set_aside_and_put_back(bench, csv_path, old, take_in, case):
+    good = csv_path.read_bytes()
+    ruined = {
+        "undecodable": b"\xff\xff\xff\x00\x81",
+        "no header": good.partition(b"\n")[2],
+        "most rows gone": Editor(csv_path).remove(*old[:6]).bytes(),
+    }.get(case, b"")
+    csv_path.unlink() if case == "gone" else csv_path.write_bytes(ruined)
+    assert (take_in(), csv_path.read_bytes(), bench.alert_codes()) == (OLD, good, ["FILE_PUT_BACK"])
+    assert not ruined or set_aside(bench) == [ruined]
+
+
+def test_a_missing_directory_is_waited_for_and_never_recreated(bench, old, take_in):
+    away = bench.root.with_name("unplugged")
+    bench.root.rename(away)
+    assert take_in() == OLD
+    with pytest.raises(Refusal, match="tagmemd restore"):
+        bench.write("now")
+    assert not bench.root.exists()
+    assert bench.alerts.active()[-1].action.path == "/restore"
+    shutil.copytree(away, bench.root)
+    bench.write("now")
+    assert (take_in(), bench.alert_codes()) == ([*OLD, "now"], [])
+
+
+@pytest.mark.parametrize(
+    ("sound", "broken"), [(b"old 3,", b"old 3"), (b"old 3,", b'"old 3,'), (b"old 3,", b"old, 3,")]
+)
+def test_a_damaged_row_is_named_hidden_and_repaired(bench, csv_path, old, take_in, sound, broken):
+    good = csv_path.read_bytes()
+    damaged = good.replace(sound, broken).replace(b"old 5", b"edited")
+    csv_path.write_bytes(damaged)
+    assert take_in() == [*OLD[:3], OLD[4], "edited", *OLD[6:]]
+    assert [(row["row"], row["id"]) for row in Health(bench.library).report()["ragged"]] == [(4, old[3])]
+    with pytest.raises(Refusal, match="tagmemd repair"):
+        bench.write("blocked")
+    assert csv_path.read_bytes() == damaged
+    assert repair(bench.library)["restored"] == [old[3]]
+    assert (csv_path.read_bytes(), set_aside(bench)) == (good.replace(b"old 5", b"edited"), [damaged])
+    assert bench.alert_codes() == []
+
+
+def test_repair_keeps_rows_that_never_had_a_good_version(bench, csv_path, old, take_in):
+    editor = Editor(csv_path).add(id=old[0], 内容="same id")
+    editor.rows.append(["M-20200101-001", "too short", "2020-01-01"])
+    editor.save()
+    take_in()
+    assert len(repair(bench.library)["salvaged"]) == 2
+    assert take_in() == [*OLD, "same id", "too short"]
+
+
+@pytest.mark.parametrize(
+    "half", ["M-20990101-001,半".encode()[:-1], b"M-20990101-001,half", b'M-20990101-001,"one\ntwo\n', b"M-2"]
+)
+def test_half_a_last_row_is_set_aside_at_start(bench, csv_path, old, half):
+    csv_path.write_bytes(csv_path.read_bytes() + half)
+    bench.reopen()
+    bench.write("next")
+    assert (Editor(csv_path).contents(), set_aside(bench), bench.alert_codes()) == (
+        [*OLD, "next"],
+        [half],
+        ["HALF_ROW"],
+    )
+
+
+def test_a_value_that_the_dictionary_lacks_is_kept_and_named(bench, csv_path, old, take_in):
+    Editor(csv_path).set(old[0], "稳定性", "很稳").set(old[1], "时间", "去年").save()
+    take_in()
+    named = Health(bench.library).report()["unknownValues"]
+    assert [(item["id"], item["value"]) for item in named] == [(old[0], "很稳"), (old[1], "去年")]
+
+
+def test_a_broken_dictionary_leaves_the_last_good_one_in_force(bench, take_in):
+    path = bench.library.layout.dictionary
+    good = path.read_bytes().replace('"易变"'.encode(), '"多变"'.encode())
+    for data, alerts in ((good, []), (good[:-9], ["DICTIONARY_BROKEN"]), (good, [])):
+        path.write_bytes(data)
+        take_in()
+        assert "多变" in bench.library.dictionary.field("stability").values
+        assert bench.alert_codes() == alerts
+
+
+@pytest.mark.parametrize("encoding", ["gbk", "utf-16", "utf-8-sig"])
+def test_a_ledger_saved_in_another_encoding_can_still_be_added_to(bench, old, take_in, encoding):
+    bench.library.layout.ledger.write_bytes(f"{old[0]},2026/10/1,报表,verify\r\n".encode(encoding))
+    take_in()
+    writing.mark_used(bench.library, old[0], "视觉")
+    assert bench.reopen().ledger.uses[old[0]].projects == ["报表", "视觉"]

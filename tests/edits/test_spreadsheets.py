@@ -1,0 +1,134 @@
+import shutil
+import subprocess
+
+import pytest
+
+from tagmemd.engine.entry import Entry
+from tagmemd.engine.mangling import unmangled
+from tagmemd.engine.working_copies import WorkingCopies
+from tests.edits.editor import Editor
+from tests.support.library import SAMPLES, Bench, copy_sample
+from tests.support.programs import needs
+from tests.support.waiting import eventually
+
+AWKWARD = [
+    "1.10",
+    "007",
+    "=1+2",
+    "- item\n- 第二项",
+    "true",
+    "12:30",
+    "3-4",
+    "50%",
+    "1,000",
+    "12345678901234567890",
+    "好 😅 ✓",
+    "2026/1/2",
+    "@me",
+]
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("1.0", "1"), ("1.10", "1.1"), ("0.5", "0,5"), ("007", "7"), ("1e3", "1.00E+03"), ("50%", "50.00%"),
+        ("123456789012", "1.23457E+11"), ("12345678901234567890", "12345678901234500000"), ("1,000", "1000"),
+        ("--force", "#NAME?"), ("=A1", "Err:522"), ("=1+2", "3"), ("true", "TRUE"), ("9:05", "09:05:00 AM"),
+        ("3-4", "3月4日"), ("3-4", "4-Mar"), ("2026-10", "Oct-26"), ("2026-03-04", "3/4/2026"),
+        ("好 😅 ✓ ok?", "好 ?? ? ok?"), ("好 😅", "好 ?"), ("长" * 40000, "长" * 32767),
+    ],
+    ids=lambda text: text[:12],
+)  # fmt: skip
+def test_what_the_spreadsheet_did_is_undone(old, new):
+    assert unmangled(Entry(note=old), Entry(note=new)).note == old
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("1.10", "1.2"),
+        ("8000", "8010"),
+        ("-1", "2"),
+        ("ok!", "ok?"),
+        ("对吗？", "对吗?"),
+        ("3-4", "4-3"),
+        ("9:05", "9:06"),
+        ("2026-03-04", "2026-03-05"),
+        ("x", ""),
+    ],
+)
+def test_what_the_user_did_is_kept(old, new):
+    assert unmangled(Entry(note=old), Entry(note=new)).note == new
+
+
+def test_a_save_by_chinese_excel_changes_only_what_the_user_changed(bench):
+    entries = [bench.write(f"第 {n} 条 😅", version="1.10", date="2026-10-01") for n in range(3)]
+    editor = Editor(bench.library.layout.csv).set(entries[0].id, "原因", "改过")
+    editor.rows = [
+        [{"1.10": "1.1", "2026-10-01": "2026/10/1"}.get(cell, cell) for cell in [*row, "", ""]]
+        for row in reversed(editor.rows)
+    ]
+    editor.header += ["", ""]
+    editor.save("gbk", "\r\n")
+    bench.settle()
+    assert bench.library.table.entries == [entries[2], entries[1], entries[0]._replace(reason="改过")]
+    assert Editor(editor.path).contents()[0] == "第 2 条 😅"
+
+
+@needs("soffice")
+def test_a_round_trip_through_libreoffice_gives_the_same_entries(tmp_path):
+    if SAMPLES.is_dir():
+        copy_sample("library-0.3", tmp_path / "data")
+    with Bench(tmp_path) as bench:
+        for text in AWKWARD:
+            bench.write(text, version=text)
+        path, before = bench.library.layout.csv, list(bench.library.table.entries)
+        # UTF-8, US English, special numbers detected and formulas run: as much damage as it can do.
+        options = "44,34,76,1,,1033,false,true,true,false,false,0,true"
+        command = [
+            "soffice",
+            "--headless",
+            f"--infilter=CSV:{options}",
+            "--convert-to",
+            "csv:Text - txt - csv (StarCalc):44,34,76,1",
+        ]
+        subprocess.run(
+            [*command, "--outdir", tmp_path / "saved", path], check=True, capture_output=True, timeout=150
+        )
+        [saved] = (tmp_path / "saved").iterdir()
+        assert b"12345678901234567890" not in saved.read_bytes()
+        shutil.copyfile(saved, path)
+        bench.settle()
+        assert bench.library.table.entries == before
+
+
+def merge_saves(bench):
+    copies = WorkingCopies(bench.library)
+    eventually(lambda: copies.refresh() is None)
+    return [entry.content for entry in bench.library.table.entries]
+
+
+def test_each_save_of_a_working_copy_is_merged(bench):
+    first, second = bench.write("一 😅"), bench.write("二")
+    path = WorkingCopies(bench.library).create()
+    assert path.read_bytes().startswith(b"\xef\xbb\xbfid,")
+    editor = Editor(path)
+    taken = bench.write("the agent's").id
+    editor.set(second.id, "内容", "edited").add(内容="typed").add(id=taken, 内容="numbered").save(
+        "gbk", "\r\n"
+    )
+    assert merge_saves(bench) == ["一 😅", "edited", "the agent's", "typed", "numbered"]
+    bench.reopen()
+    editor.remove(first.id).set(taken, "内容", "numbered again").save("gbk", "\r\n")
+    assert merge_saves(bench) == ["edited", "the agent's", "typed", "numbered again"]
+    assert bench.alert_codes() == ["ROWS_DELETED"]
+
+
+def test_a_ruined_working_copy_changes_nothing_and_says_so(bench, old):
+    editor = Editor(WorkingCopies(bench.library).create())
+    whole = editor.bytes()
+    for ruined in (b"", whole.replace(b"old 3,", b""), editor.remove(*old[1:]).bytes()):
+        editor.path.write_bytes(ruined)
+        assert (len(merge_saves(bench)), bench.alert_codes()) == (8, ["EDIT_NOT_MERGED"])
+    editor.path.write_bytes(whole)
+    assert (len(merge_saves(bench)), bench.alert_codes()) == (8, [])

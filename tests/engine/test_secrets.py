@@ -1,0 +1,56 @@
+import pytest
+
+from tagmemd.engine.secrets import MASK, find, mask
+
+# Built from parts, so that scanners do not take this file for a leak.
+SECRETS = [
+    ("密码：{}，见配置", "example123"),
+    ("口令={} 下一句", "Abc#2026"),
+    ("数据库密码是 {}。", "p4ssw0rd"),
+    ("DB_PASSWORD={} then run", "hunter"),
+    ('"password": "{}"', "correct-horse"),
+    ("the password is {} for now", "Tr0ub4dor"),
+    ("key{}在这".replace("key", "密钥"), "sk-" + "a1b2c3d4e5"),
+    ("use {}", "pha_" + "abc123"),
+    ("Authorization: Bearer {}", "abc.def-12345"),
+    ("{}", "ghp_" + "A1b2C3d4E5f6"),
+    ("{}", "github_pat_" + "11ABCDEFG0_abc"),
+    ("id {}", "AKIA" + "IOSFODNN7EXAMPLE"),
+    ("阿里云 {}", "LTAI" + "5tAbCdEfGhIjKlMn"),
+    ("maps {}", "AIza" + "Sy" + "a1B" * 11),
+    ("slack {}", "xoxb-" + "1234567890-abcdef"),
+    ("aws_secret_access_key = {}", "wJalrXUtnFEMI/K7MDENG/" + "bPxRfiCYEXAMPLEKEY"),
+    ("postgres://app:{}@db.internal/orders", "s3cret"),
+    ("redis://:{}@localhost", "swordfish"),
+    (
+        "{}\nafter",
+        "-----BEGIN OPENSSH " + "PRIVATE KEY-----\nb3BlbnNzaC1rZXk\nAAAA\n-----END OPENSSH PRIVATE KEY-----",
+    ),
+]
+TALK = [
+    "密码不要写进仓库，放在 1Password 里",
+    "密码：至少 12 位，且必须包含数字",
+    "密码：存放在 .env 里",
+    "The password is stored in the vault; never log a password.",
+    "Password: ask the admin",
+    "password=$DB_PASSWORD, or password=${{ secrets.DB }}, or password: <yours>",
+    "password = os.environ['DB_PASSWORD']",
+    "def login(password: str)",
+    "password: ******",
+    "PWD=/home/dev/app",
+    "postgres://user:password@host and ssh://git@host:22/repo and http://localhost:8080/@vite/client",
+    "task-management-board, disk-usage-report and sk-learn-compatible",
+    "Use Bearer authentication, as in Authorization: Bearer <token>",
+    "A key file starts with -----BEGIN RSA PRIVATE KEY-----.",
+    f"密码：{MASK}",
+]
+
+
+@pytest.mark.parametrize(("frame", "secret"), SECRETS)
+def test_only_the_secret_is_masked(frame, secret):
+    assert mask(frame.format(secret)) == frame.format(MASK)
+
+
+@pytest.mark.parametrize("text", TALK)
+def test_talk_about_secrets_passes(text):
+    assert find(text) == []
