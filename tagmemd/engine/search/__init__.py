@@ -8,6 +8,9 @@
     matches = catalog.relevant(user_message, 3)       # only what is worth sending unasked
     catalog.close()
 
+A search asks the tantivy index for candidates (`store`), adds the changes that it has not committed yet
+(`indexer`, `view`), and scores the best few dozen closely (`search`, `scoring`).
+
 `read(key)` gives a `Document(body, title, aside)`, or None for a key that is gone. It is called from any
 thread, and for some dozens of keys in each search, so it should answer from memory. `version` names the
 state of all documents: an index saved under the same version reopens unchecked. Leave it out and the

@@ -70,7 +70,7 @@ class Catalog:
         """
         query = query[:_LONGEST_QUERY]
         wording = Wording(query)
-        if not wording.leads and not wording.strays:
+        if not wording.leads and len(wording.strays) < 2:
             wording = Wording(query, ignored=frozenset())
         view = self._indexer.view()
         asked = Query(wording, view, complete=True)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Iterator
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
+from tagmemd.config.settings import Settings
 from tagmemd.engine.change import Change
 from tagmemd.engine.entry import BURIED, PINNED, UNIVERSAL, Entry
 from tagmemd.engine.links import superseded_ids
@@ -50,7 +51,9 @@ class Finder:
             neighbours=_neighbours,
             meaning=self._meaning.closeness,
         )
+        self._false_alarms = library.config.current.false_alarms
         library.changed.connect(self._follow)
+        library.config.changed.connect(self._follow_settings)
 
     def rank(
         self,
@@ -93,6 +96,7 @@ class Finder:
 
     def close(self) -> None:
         self._library.changed.disconnect(self._follow)
+        self._library.config.changed.disconnect(self._follow_settings)
         self._meaning.close()
         self._catalog.close()
 
@@ -103,6 +107,12 @@ class Finder:
         keys += [key for entry in entries if entry.note for key in superseded_ids(entry)]
         self._catalog.touch(keys, self._library.fingerprint())
         self._meaning.touch(keys)
+
+    def _follow_settings(self, settings: Settings) -> None:
+        # What counts as a secret decides what the index may hold.
+        if settings.false_alarms != self._false_alarms:
+            self._false_alarms = settings.false_alarms
+            self._catalog.rebuild()
 
     def _ids(self) -> list[str]:
         return [entry.id for entry in self._library.table.entries]

@@ -132,7 +132,7 @@ class Indexer:
         with self._state:
             for key, draft in self._drafts.items():
                 draft.overtaken = snapshot.size > 0 and snapshot.holds(key)
-            self._store, self._snapshot, self._drafts = store, snapshot, drafts | self._drafts
+            self._store, self._snapshot, self._drafts = store, snapshot, self._drafts | drafts
             self._state.notify_all()
 
     def _catch_up(self) -> None:

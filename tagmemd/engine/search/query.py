@@ -10,7 +10,12 @@ from tagmemd.engine.search import glossary
 from tagmemd.engine.search.store import Probe
 from tagmemd.engine.search.tokeniser import is_cjk, needle, pairs, pieces, word
 from tagmemd.engine.search.view import View
-from tagmemd.engine.search.vocabulary import FUNCTION_CHARACTERS, FUNCTION_WORDS, QUESTION_PHRASES
+from tagmemd.engine.search.vocabulary import (
+    FUNCTION_CHARACTERS,
+    FUNCTION_WORDS,
+    QUESTION_PHRASES,
+    VAGUE_CHARACTERS,
+)
 
 # Shares of a word's weight. Single characters carry Chinese; pairs only confirm the order.
 _PAIR = 0.25
@@ -19,7 +24,7 @@ _TRANSLATION = 0.9
 _SYNONYM = 0.4
 _ADJACENT = 0.2
 # Without a word in common, a document must have this share of the characters, and at least two.
-_QUORUM = 0.3
+_QUORUM = 0.5
 # But in a query of this few characters, one that is this rare is enough: 鲸鱼 finds 蓝鲸.
 # In a few hundred documents any character can look rare, so there none is.
 _SHORT = 4
@@ -38,7 +43,7 @@ class Wording:
     """The terms of a text, each with its share of a word's weight."""
 
     def __init__(self, text: str, ignored: frozenset[str] = FUNCTION_WORDS) -> None:
-        # Terms that make a match alone, characters that make one together, and bits of a code that never do.
+        # Terms that make a match alone, characters that make one together, and bits that only add to one.
         self.leads: dict[str, float] = {}
         self.strays: dict[str, float] = {}
         self.bits: dict[str, float] = {}
@@ -57,7 +62,9 @@ class Wording:
         run = run[: _MOST_CHARACTERS - self._characters]
         self._characters += len(run)
         characters = [character for character in run if character not in ignored]
-        (self.strays if len(characters) > 1 else self.leads).update(dict.fromkeys(characters, 1.0))
+        for character in characters:
+            is_vague = ignored and character in VAGUE_CHARACTERS
+            (self.bits if is_vague else self.strays if len(characters) > 1 else self.leads)[character] = 1.0
         for pair in pairs(run):
             # 目的 is a word, but in a sentence such a pair nearly always straddles two.
             is_word = ignored.isdisjoint(pair) or (len(run) == 2 and characters)
@@ -71,7 +78,8 @@ class Wording:
         parts, joints, wholes = word(piece)
         is_code = len(parts) > 1 and any(map(str.isdigit, piece))
         for part in parts:
-            is_bit = is_code and not (len(part) > 3 and part.isalpha()) and bool(wholes)
+            is_slight = len(part) == 1 or (is_code and not (len(part) > 3 and part.isalpha()))
+            is_bit = is_slight and len(parts) > 1 and bool(wholes)
             (self.bits if is_bit else self.leads)[part] = 1.0
         (self.bits if is_code else self.leads).update(dict.fromkeys(joints, _GLUED))
         self.leads.update(dict.fromkeys(wholes, _GLUED))

@@ -20,41 +20,45 @@ from tagmemd.engine.search.vocabulary import (
     VAGUE_WORDS,
 )
 
+# Factors on the worth of a word, which is at most 1 to begin with.
 _VAGUE = 0.25
 # Messages go to a coding agent, so a shared word of its trade is less likely to be chance.
 _SOFTWARE = 1.3
-_IN_TITLE = 1.8
+_IN_TITLE = 1.5
 _IN_ASIDE = 0.6
 _STAND_IN = 0.6
 _CHARACTER = 0.45
 # A word that the library has never seen suggests another subject, the more so the more it has seen.
 _UNKNOWN = 1.1
-_LEAST = 0.4
-_FOR_ONE_WORD = 0.8
+# The evidence needed for a message of one word, its growth with the number of words, and its bounds.
+_FOR_ONE_WORD = 0.5
 _GROWTH = 0.55
-_MOST = 3.5
+_LEAST, _MOST = 0.3, 3.0
 # Once the message is known to be on a subject of the library, less is asked of the next documents.
 FOLLOWING = 0.6
 # In three documents no word can look rare, so rarity is judged as if there were some more.
 _IMAGINED = 30
 
 _LONG = 400
-_READ = 100_000
+_READ = 30_000
+_TROUBLE = ("error", "exception", "fatal", "错误", "异常")
 _IGNORED = FUNCTION_WORDS | SMALL_TALK
 _SMALL_TALK = re.compile("|".join(sorted(SMALL_TALK_PHRASES, key=len, reverse=True)))
 _DIGIT = re.compile(r"\d")
 
 
 def wordings(message: str) -> list[Wording]:
-    """The parts of a message to judge apart. A question stands before or after what was pasted with it."""
+    """The parts of a message to judge apart, so that a pasted log does not drown the question beside it."""
     message = message.strip()
     texts = [message]
     if len(message) > _LONG:
-        lines = message[:_LONG].splitlines()[0], message[-_LONG:].splitlines()[-1]
-        ends = message if len(message) <= _READ else f"{message[: _READ // 2]} {message[-_READ // 2 :]}"
+        ends = message if len(message) <= 2 * _READ else f"{message[:_READ]}\n{message[-_READ:]}"
+        lines = ends.splitlines()
+        errors = [line for line in lines if any(map(line.lower().__contains__, _TROUBLE))]
+        chosen = [lines[0][:_LONG], lines[-1][-_LONG:], *(line[:_LONG] for line in errors[:1] + errors[-1:])]
         distinct = dict.fromkeys(pieces(" ".join(dict.fromkeys(ends.split()))))
         # Times, addresses and counters would use up the bound on a query's length.
-        texts = [*lines, " ".join(sorted(distinct, key=lambda piece: bool(_DIGIT.search(piece))))]
+        texts = [*chosen, " ".join(sorted(distinct, key=lambda piece: bool(_DIGIT.search(piece))))]
     found = (Wording(_SMALL_TALK.sub(" ", text), _IGNORED) for text in dict.fromkeys(texts))
     return [wording for wording in found if any(map(_is_telling, wording.leads))]
 
@@ -74,6 +78,7 @@ class Judge:
         words = sum(self._worth[term] * self._strangeness(term) for term in wording.words if not is_cjk(term))
         vague = {character for term in wording.leads if not _is_telling(term) for character in term}
         characters = sum(_VAGUE if term in vague else self._strangeness(term) for term in wording.strays)
+        characters += _VAGUE * len(VAGUE_CHARACTERS.intersection(wording.bits))
         self._needed = min(_MOST, max(_LEAST, _FOR_ONE_WORD * (words + characters * _CHARACTER) ** _GROWTH))
 
     def _strangeness(self, term: str) -> float:

@@ -15,7 +15,7 @@ from tantivy import DocAddress, Occur, Query
 from tagmemd.engine.search.document import Document, indexed_terms
 
 # Raise it with any change to the schema or the tokeniser, so that saved indexes are built again.
-_FORMAT = "2"
+_FORMAT = "3"
 # Numbers can be read for all hits in one call and stored text cannot, so a short key is kept as numbers.
 _KEY_FIELDS = ("key0", "key1", "key2")
 _KEY = struct.Struct("<3Q")

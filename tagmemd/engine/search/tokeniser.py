@@ -19,7 +19,7 @@ from tagmemd.engine.search.vocabulary import IRREGULAR
 # Kana and Hangul too: none of them marks its words reliably with spaces.
 _CJK = "\u3041-\u30fa\u30fc\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003ffff"
 _FIRST_CJK = _CJK[0]
-_PIECE = re.compile(f"[{_CJK}]+|[!#-'*+\\--:<-Z\\\\^-z~\u00a1-\u2012\u2019]{{1,200}}")
+_PIECE = re.compile(f"[{_CJK}]+|[!#-'*+\\--:<-Z\\\\^-z|~\u00a1-\u2012\u2019]{{1,200}}")
 _RUN = re.compile(f"[{_CJK}]+")
 _PLAIN = re.compile(r"([A-Za-z][a-z]*|[0-9]+)[.:!?]?")
 _ACCENT = re.compile("[\u0300-\u036f]")
@@ -28,8 +28,10 @@ _COMPOUND = re.compile(r"[^\W_]+(?:[-_./\\:@]+[^\W_]+)*")
 _PART = re.compile(r"[^\W_]+")
 _HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z]{2})(?=[A-Z][a-z]{2})")
 _NUMBERED = re.compile(r"([^\W\d]{2,}|[vV])(\d+)|(\d+)([^\W\d]{2,})")
-# Punctuation that is part of a name: C++, C#, --force, .env
-_MARKED = re.compile(r"(?<![^\W_])[a-z](?:\+\+|#)|(?<![\w.-])(?:--?|\.)[a-z][^\W_]*")
+# Punctuation that is part of a name: C++, C#, --force, .env, &&
+_MARKED = re.compile(
+    r"(?<![^\W_])[a-z](?:\+\+|#)|(?<![\w.-])(?:--?|\.)[a-z][^\W_]*|^[-&|=<>?:!]{1,2}[&|=<>?]$"
+)
 
 
 class Word(NamedTuple):

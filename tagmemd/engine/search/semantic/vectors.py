@@ -6,8 +6,10 @@ from tagmemd.engine.search.semantic.model import Vector
 
 _NEAREST = 24
 # Cosines. Below the first, a text with no word in common is unrelated; above the second, surely related.
-_RELATED, _SURE = 0.42, 0.62
+_RELATED, _SURE = 0.42, 0.56
 _WEIGHT = 0.5
+# Bland texts are close to everything. This share of a document's closeness to the average one is taken off.
+_BLANDNESS = 0.7
 
 
 class Cosines:
@@ -45,6 +47,7 @@ class Vectors:
 
     def __init__(self, dimensions: int) -> None:
         self._matrix = np.zeros((64, dimensions), np.float32)
+        self._sum = np.zeros(dimensions, np.float32)
         self._keys: list[str] = []
         self._rows: dict[str, int] = {}
 
@@ -55,6 +58,7 @@ class Vectors:
             grown = np.zeros((2 * row, len(vector)), np.float32)
             grown[:row] = self._matrix
             self._matrix = grown
+        self._sum = self._sum + vector - self._matrix[row]
         self._matrix[row] = vector
         if row == len(self._keys):
             self._rows[key] = row
@@ -62,8 +66,14 @@ class Vectors:
 
     def discard(self, key: str) -> None:
         if (row := self._rows.pop(key, None)) is not None:
+            self._sum = self._sum - self._matrix[row]
             self._matrix[row] = 0
 
     def cosines(self, vector: Vector) -> Cosines | None:
         size = len(self._keys)
-        return Cosines(self._matrix[:size] @ vector, self._keys, self._rows) if size else None
+        if not size:
+            return None
+        average = self._sum / size
+        bland = average * (_BLANDNESS if size > _NEAREST else 0)
+        values = self._matrix[:size] @ (vector - bland) + average @ bland
+        return Cosines(np.asarray(values, np.float32), self._keys, self._rows)

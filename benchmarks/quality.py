@@ -1,0 +1,126 @@
+"""Measures how often `memory_recall` and `POST /context` find the right memory, on a real daemon.
+
+    python benchmarks/quality.py DATASETS [--model NAME_OR_FOLDER] [--sets cap-zh ...] [--shuffle]
+
+Each set in DATASETS is a folder with `corpus.jsonl` (id, group, text) and `queries.jsonl` (id, group, text,
+relevant). Each group becomes a library of its own. Search was tuned on the queries whose id has an even
+CRC-32, so the other half is the fair figure. `--shuffle` stores the entries in random order, which shows
+how much comes from related entries having been written one after the other.
+"""
+
+import argparse
+import csv
+import json
+import os
+import random
+import subprocess
+import sys
+import tempfile
+import time
+import zlib
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import date
+from pathlib import Path
+from statistics import mean
+from typing import Any
+
+from tagmemd.client import Client, running
+from tagmemd.engine.entry import ACTIVE, COLUMNS, DISTILLED, INFERRED, ON_DEMAND, STABLE, UNIVERSAL, Entry
+
+SETS = ("cap-zh", "cap-en", "locomo-facts", "cap-mixed")
+SESSION = {"id": "quality", "cwd": "", "agent": "benchmark"}
+Record = dict[str, Any]
+
+
+def by_group(path: Path) -> dict[str, list[Record]]:
+    groups = defaultdict(list)
+    for record in map(json.loads, path.read_text("utf-8").splitlines()):
+        groups[record["group"]].append(record)
+    return groups
+
+
+def write_library(root: Path, corpus: list[Record]) -> dict[str, str]:
+    """Returns the set's id for each of ours."""
+    today = date.today()
+    blank = Entry(date=str(today), stability=STABLE, distance=ON_DEMAND, project=UNIVERSAL, status=ACTIVE)
+    records = {f"M-{today:%Y%m%d}-{number:03}": record for number, record in enumerate(corpus, 1)}
+    (root / "store").mkdir(parents=True)
+    with (root / "store" / "memory.csv").open("w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerow(COLUMNS)
+        for key, record in records.items():
+            writer.writerow(
+                blank._replace(id=key, content=record["text"], source=INFERRED, kind=DISTILLED)[:-1]
+            )
+    return {key: record["id"] for key, record in records.items()}
+
+
+@contextmanager
+def daemon(folder: Path, model: str) -> Iterator[Client]:
+    home = folder / "state"
+    home.mkdir()
+    semantic = f"model = {json.dumps(model)}" if model else "enabled = false"
+    settings = f"port = 0\nnotifications = false\nnotice = false\n[semantic]\n{semantic}\n"
+    (home / "config.toml").write_text(settings, "utf-8")
+    environment = os.environ | {"TAGMEMD_HOME": str(home), "DSH_HOME": str(folder / "dsh")}
+    command = [sys.executable, "-m", "tagmemd", "serve", "--data-dir", str(folder / "data")]
+    with subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL) as process:
+        try:
+            while not (address := running(home)):
+                if process.poll() is not None:
+                    sys.exit("The daemon did not start.")
+                time.sleep(0.1)
+            client = Client(address)
+            while not client.get("/status")["indexed"]:
+                for alert in client.get("/alerts")["alerts"]:
+                    if alert["code"] == "SEMANTIC_MODEL":
+                        sys.exit(alert["text"])
+                time.sleep(0.5)
+            yield client
+        finally:
+            process.terminate()
+
+
+def ask(client: Client, query: Record, ids: dict[str, str]) -> tuple[float, float, float]:
+    """Recall@10, the reciprocal rank, and whether a relevant entry is sent unasked."""
+    relevant = set(query["relevant"])
+    arguments = {"query": query["text"], "limit": 10}
+    reply = client.post("/tools/memory_recall", {"arguments": arguments, "session": SESSION})
+    found = [ids[hit["id"]] in relevant for hit in reply["data"]["hits"]]
+    sent = client.post("/context", {"session": SESSION, "message": query["text"], "seen": []})["ids"]
+    return (
+        sum(found) / len(relevant),
+        1 / (found.index(True) + 1) if any(found) else 0,
+        any(ids.get(key) in relevant for key in sent),
+    )
+
+
+def measure(folder: Path, model: str, shuffle: bool) -> None:
+    halves: dict[str, list[tuple[float, float, float]]] = {"tuned on": [], "held out": []}
+    queries = by_group(folder / "queries.jsonl")
+    for group, corpus in by_group(folder / "corpus.jsonl").items():
+        if shuffle:
+            random.Random(1).shuffle(corpus)
+        with tempfile.TemporaryDirectory() as scratch:
+            ids = write_library(Path(scratch) / "data", corpus)
+            with daemon(Path(scratch), model) as client:
+                for query in queries[group]:
+                    half = "held out" if zlib.crc32(query["id"].encode()) % 2 else "tuned on"
+                    halves[half].append(ask(client, query, ids))
+    for half, results in (halves | {"all": [*halves["tuned on"], *halves["held out"]]}).items():
+        figures = " | ".join(f"{100 * mean(column):.1f}" for column in zip(*results, strict=True))
+        print(f"| {folder.name} | {half} | {len(results)} | {figures} |", flush=True)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("datasets", type=Path)
+    parser.add_argument("--model", default="", help="measure the semantic extra with this model")
+    parser.add_argument("--sets", nargs="+", default=SETS)
+    parser.add_argument("--shuffle", action="store_true")
+    options = parser.parse_args()
+    print("| Set | Queries | Count | Recall@10 | MRR@10 | In context |\n|---|---|---|---|---|---|")
+    for name in options.sets:
+        measure(options.datasets / name, options.model, options.shuffle)

@@ -1,0 +1,164 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tagmemd.engine import secrets
+
+CACHE = "发布之前先清理缓存目录"
+PNPM = "使用pnpm安装依赖"
+MIGRATION = "迁移失败时先回滚，再查锁"
+CPP, CSHARP = "The core is written in C++17", "The window is written in C#"
+PATH = "The entry point is src/app.py"
+FLAG, VERIFY = "Never commit with --no-verify", "Verify the checksum, no exceptions"
+PORT = "Staging listens on port 5433"
+TOKEN = "ghp_" + "a1B2c3D4e5" * 3
+
+
+def test_finds_what_people_type(shelf, ready):
+    shelf.add(CACHE, PNPM, MIGRATION, CPP, CSHARP, PATH, FLAG, VERIFY, PORT, "The app is in Python")
+    ready()
+    expected = {
+        "缓存": CACHE,
+        "缓存 清理": CACHE,
+        "迁移失败了怎么办？": MIGRATION,
+        "pnpm": PNPM,
+        "ＰＮＰＭ": PNPM,
+        "C++": CPP,
+        "c#": CSHARP,
+        "src/app.py": PATH,
+        "--no-verify": FLAG,
+        "Which port does staging use?": PORT,
+        "checksu": VERIFY,
+        "how do I clear the cache": CACHE,
+        "端口": PORT,
+        "锁": MIGRATION,
+    }
+    assert {query: shelf.find(query)[0] for query in expected} == expected
+
+
+def test_an_unrelated_query_is_a_miss(shelf, ready):
+    shelf.add("接口文档在 docs 目录", "今天之前提交", PORT, "see M-20260101-777")
+    ready()
+    for query in ("端午节", "门口", "天气怎么样", "what is the capital of Peru", "M-20260101-778", "", "?!"):
+        assert shelf.finder.rank(query, 10) == (0, []), query
+
+
+def test_a_query_of_only_function_words_is_taken_literally(shelf):
+    shelf.add("The Who played first", PNPM)
+    assert shelf.find("the who") == ["The Who played first"]
+
+
+def test_a_query_is_only_ever_text(shelf):
+    shelf.add(PORT, PNPM)
+    shelf.settle()
+    assert shelf.find('NOT staging AND "(terms:* ^2') == [PORT]
+
+    @given(st.text(st.characters()) | st.text('pnpm 安装"*:()[]\\-+~^\0\ud800'))
+    def never_fails(query):
+        total, hits = shelf.finder.rank(query, 10)
+        assert total == len(hits)
+        assert len(shelf.finder.relevant(query, 5)) <= 2
+        assert len(shelf.finder.similar(query)) <= 2
+
+    never_fails()
+
+
+def test_an_id_comes_before_entries_that_mention_it(shelf, ready):
+    target = shelf.add(PORT)
+    shelf.add(f"{target.id} {target.id} is out of date", keywords=target.id)
+    shelf.add(PNPM, id="my own id, typed into a spreadsheet")
+    ready()
+    for query in (target.id, f"what does [{target.id.lower()}] say?"):
+        ranking = shelf.finder.rank(query, 10)
+        assert (ranking.total, ranking.hits[0].entry) == (2, target)
+    assert shelf.find("my own id, typed into a spreadsheet")[0] == shelf.find("pnpm")[0] == PNPM
+
+
+@pytest.mark.parametrize("field", ["keywords", "context", "reason", "note", "tool", "project"])
+def test_searches_the_other_fields(shelf, field):
+    shelf.add(PORT, **{field: "zanzibar"})
+    assert shelf.find("zanzibar") == [PORT]
+
+
+def test_searches_columns_that_a_user_added(shelf):
+    shelf.add(PORT, extra=(("owner", "zanzibar"),))
+    assert shelf.find("zanzibar") == [PORT]
+
+
+def test_keywords_count_most_and_circumstances_least(shelf, ready):
+    shelf.add("first text", keywords="kafka")
+    shelf.add("kafka text")
+    shelf.add("third text", context="kafka")
+    ready()
+    assert shelf.find("kafka") == ["first text", "kafka text", "third text"]
+
+
+def test_the_project_settles_ties_but_does_not_beat_a_better_match(shelf):
+    shelf.add("kafka lag one", project="Shop")
+    shelf.add("kafka lag two", project="Blog")
+    shelf.add("kafka broker restart", project="Wiki")
+    assert shelf.find("kafka lag", projects={"shop"})[0] == "kafka lag one"
+    assert shelf.find("kafka lag", projects={"blog"})[0] == "kafka lag two"
+    assert shelf.find("kafka lag", projects={"wiki"})[-1] == "kafka broker restart"
+
+
+def test_the_word_asked_for_beats_its_translation(shelf):
+    shelf.add("Deploy on Fridays", "Deploy with care", "周五部署")
+    assert shelf.find("deploy")[-1] == "周五部署"
+
+
+def test_an_entry_written_next_to_the_best_one_gains(shelf):
+    shelf.add("kafka consumer lag", id="M-20260202-001")
+    shelf.add("kafka beside", id="M-20260202-002")
+    shelf.add("kafka afar", id="M-20260202-050")
+    assert shelf.find("kafka consumer lag")[1] == "kafka beside"
+
+
+def test_pages_cover_each_match_once_and_a_filter_reaches_them_all(shelf, ready):
+    shelf.add(*(f"kafka {'word ' * (number % 7)}n{number}" for number in range(230)))
+    shelf.add("kafka " + "padding " * 50, project="far")
+    ready()
+    pages = [text for offset in range(0, 240, 20) for text in shelf.find("kafka", 20, offset=offset)]
+    assert len(pages) == len(set(pages)) == shelf.finder.rank("kafka", 1).total == 231
+    ranking = shelf.finder.rank("kafka", 5, accept=lambda entry: entry.project == "far")
+    assert (ranking.total, len(ranking.hits)) == (1, 1)
+
+
+def test_an_entry_is_retired_and_revived_through_another_rows_note(shelf, ready):
+    old = shelf.add("Use yarn")
+    ready()
+    new = shelf.add("Use pnpm", note=f"取代：{old.id}")
+    ready()
+    assert shelf.finder.rank("yarn", 10) == (0, [])
+    assert shelf.find("yarn", retired=True) == ["Use yarn"]
+    shelf.change(new, new._replace(note=""))
+    ready()
+    assert shelf.find("yarn") == ["Use yarn"]
+
+
+def test_a_secret_typed_in_by_hand_cannot_be_found(shelf, ready):
+    text = f"The bot uses {TOKEN} for releases"
+    shelf.add(text)
+    ready()
+    assert shelf.find("bot releases") == [text]
+    assert shelf.find(TOKEN) == shelf.find(TOKEN[4:]) == []
+
+    shelf.bench.config.update({"falseAlarms": [secrets.find(text)[0].digest]})
+    assert shelf.find(TOKEN) == [text]
+    shelf.bench.config.update({"falseAlarms": None})
+    assert shelf.find(TOKEN) == []
+
+
+def test_near_duplicates(shelf, ready):
+    english = "Run the database migration before you restart the worker on the staging host, or jobs are lost"
+    chinese = "重启工作进程之前必须先执行数据库迁移，否则队列里的任务会全部丢失"
+    shelf.add(english, chinese, "Run the linter before you commit")
+    shelf.add(english + " again", status="已归档")
+    ready()
+
+    def similar(text):
+        return [hit.entry.content for hit in shelf.finder.similar(text)]
+
+    assert similar(english.replace("jobs are", "jobs get")) == [english]
+    assert similar(chinese.replace("全部", "")) == [chinese]
+    assert similar("Run the database migration on Fridays") == similar("…") == []

@@ -1,0 +1,97 @@
+"""These tests download a small English model from the model hub."""
+
+import subprocess
+import sys
+import threading
+from pathlib import Path
+
+import pytest
+
+from tagmemd.engine.search.semantic import ALERT
+from tests.support.waiting import eventually
+
+hub = pytest.importorskip("huggingface_hub")
+model = pytest.importorskip("tagmemd.engine.search.semantic.model")
+
+SMALL = "Xenova/all-MiniLM-L6-v2"
+PHYSICIAN = "She consults a cardiologist about her arrhythmia"
+OTHERS = ("Use pnpm to install packages", "The staging database listens on port 5433")
+QUESTION = "irregular heartbeat specialist"
+
+
+@pytest.fixture(scope="module")
+def model_folder():
+    hub.hf_hub_download(SMALL, "onnx/model.onnx")
+    return str(Path(hub.hf_hub_download(SMALL, "tokenizer.json")).parent)
+
+
+@pytest.fixture
+def embedded(monkeypatch):
+    texts, embed = [], model.Model.embed
+    monkeypatch.setattr(model.Model, "embed", lambda self, text: texts.append(text) or embed(self, text))
+    return texts
+
+
+def use(shelf, name):
+    shelf.bench.config.update({"semantic": {"enabled": True, "model": name}})
+
+
+@pytest.mark.usefixtures("model_folder")
+def test_finds_by_meaning_with_a_model_from_the_hub(shelf):
+    entry = shelf.add(PHYSICIAN, *OTHERS)
+    assert shelf.find(QUESTION) == []
+    use(shelf, SMALL)
+    shelf.settle()
+    assert shelf.finder.rank(QUESTION, 10).total == 1
+    assert shelf.find(QUESTION) == shelf.relevant("a heart doctor for her irregular heartbeat") == [PHYSICIAN]
+    assert shelf.find("5433") == [OTHERS[1]]
+    assert shelf.find("medieval castles") == shelf.relevant("thanks") == []
+    assert shelf.find(QUESTION, accept=lambda entry: False) == []
+    shelf.change(entry, entry._replace(status="已归档"))
+    assert shelf.find(QUESTION) == []
+
+
+def test_vectors_survive_a_restart_and_a_torn_file_but_not_a_rebuild(shelf, model_folder, embedded):
+    entry = shelf.add(PHYSICIAN, *OTHERS)
+    use(shelf, model_folder)
+    shelf.settle()
+    (saved,) = (shelf.bench.library.state / "vectors").iterdir()
+    size = saved.stat().st_size
+    saved.write_bytes(saved.read_bytes() + b"torn")
+    embedded.clear()
+    shelf.bench.reopen()
+    shelf.settle()
+    assert shelf.find(QUESTION) == [PHYSICIAN]
+    assert not {PHYSICIAN, *OTHERS} & set(embedded)
+
+    shelf.change(entry, None)
+    shelf.finder.rebuild()
+    shelf.settle()
+    assert saved.stat().st_size == size * 2 // 3
+
+
+def test_writes_and_keyword_search_do_not_wait_for_the_model(shelf, model_folder, monkeypatch):
+    arrived, files = threading.Event(), model._files
+    monkeypatch.setattr(model, "_files", lambda name: (arrived.wait(60), files(name))[1])
+    use(shelf, model_folder)
+    shelf.bench.write(PHYSICIAN)
+    assert (shelf.find("cardiologist"), shelf.find(QUESTION)) == ([PHYSICIAN], [])
+    arrived.set()
+    eventually(lambda: shelf.find(QUESTION) == [PHYSICIAN])
+
+
+def test_a_model_that_cannot_load_is_an_alert_until_the_setting_is_put_right(shelf, tmp_path):
+    shelf.add(PHYSICIAN)
+    use(shelf, str(tmp_path))
+    eventually(lambda: ALERT in shelf.bench.alert_codes())
+    assert "tokenizer.json" in shelf.bench.alerts.active()[-1].text
+    assert shelf.find("cardiologist") == [PHYSICIAN]
+    shelf.bench.config.update({"semantic": {"enabled": False}})
+    assert ALERT not in shelf.bench.alert_codes()
+
+
+def test_keyword_search_imports_none_of_the_extra():
+    code = (
+        "import sys, tagmemd.engine.search; print({'numpy', 'onnxruntime', 'tokenizers'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code]).strip() == b"set()"
