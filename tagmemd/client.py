@@ -4,6 +4,7 @@ import json
 import os
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,6 +15,7 @@ from tagmemd.messages import say
 API = "/tag-memory-api"
 ALREADY_RUNNING_EXIT = 4
 _START_SECONDS = 60
+_STOP_SECONDS = 30
 
 
 class Unreachable(Refusal):
@@ -97,9 +99,27 @@ def start_daemon(home: Path) -> Address:
     raise Unreachable(say("cli.start_failed", cause=output.read_text("utf-8", "replace").strip()[-1000:]))
 
 
+def stop_daemon(home: Path) -> bool:
+    """Returns once it has gone, and False if it was not running."""
+    from filelock import FileLock, Timeout
+
+    if (address := running(home)) is None:
+        return False
+    Client(address).post("/stop")
+    deadline = time.monotonic() + _STOP_SECONDS
+    # A client may start the next daemon before we get to see the lock free.
+    while (read_address(home) or address).pid == address.pid:
+        with suppress(Timeout), FileLock(home / "daemon.lock", timeout=0.2, mode=0o600):
+            break
+        if time.monotonic() > deadline:
+            raise Unreachable(say("cli.stop_timeout"))
+    return True
+
+
 class Client:
-    def __init__(self, address: Address) -> None:
+    def __init__(self, address: Address, timeout: float = 900) -> None:
         self.address = address
+        self._timeout = timeout
 
     @classmethod
     def connect(cls, *, start: bool = True) -> "Client":
@@ -129,7 +149,7 @@ class Client:
         """Whether the reply is a file, and its bytes."""
         import http.client
 
-        connection = http.client.HTTPConnection("127.0.0.1", self.address.port, timeout=900)
+        connection = http.client.HTTPConnection("127.0.0.1", self.address.port, timeout=self._timeout)
         sent = {"Authorization": f"Bearer {self.address.token}", "Content-Type": "application/json"}
         data = None if body is None else json.dumps(body, ensure_ascii=False).encode(errors="replace")
         try:

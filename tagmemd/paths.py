@@ -28,8 +28,23 @@ def user_home() -> Path:
     return from_environment("USERPROFILE", "HOME") or Path.home()
 
 
+class _Saved:
+    dsh_home = ""
+
+
+def use_dsh_home(saved: str) -> None:
+    """A daemon started at login has no DSH_HOME, so the config remembers it."""
+    _Saved.dsh_home = saved.strip()
+
+
 def dsh_home() -> Path:
-    return from_environment("DSH_HOME") or user_home() / ".dsh"
+    return from_environment("DSH_HOME") or absolute(_Saved.dsh_home or user_home() / ".dsh")
+
+
+def workspace(folder: str) -> str:
+    """Blank for the home folder or a drive's root, where nobody is working on a project."""
+    real = os.path.realpath(folder)
+    return "" if real in (os.path.realpath(user_home()), os.path.dirname(real)) else folder
 
 
 def default_data_dir() -> Path:

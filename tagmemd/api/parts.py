@@ -8,6 +8,8 @@ from tagmemd.agent.memory import Memory
 from tagmemd.api.progress import Progress
 from tagmemd.backup.backups import Backups
 from tagmemd.backup.history import History
+from tagmemd.backup.purge.service import Purge
+from tagmemd.backup.sync.service import Sync
 from tagmemd.engine.health import Health
 from tagmemd.engine.working_copies import WorkingCopies
 from tagmemd.watch.notices import Notices
@@ -20,6 +22,8 @@ class Parts(Memory):
     token: str
     history: History
     backups: Backups
+    sync: Sync
+    purge: Purge
     health: Health
     notices: Notices
     working_copies: WorkingCopies

@@ -3,12 +3,14 @@
 import logging
 import os
 from pathlib import Path
+from typing import Any
 
 import click
 
 from tagmemd import paths
 from tagmemd.cli.output import finish, json_option, print_json, print_table, show
-from tagmemd.client import Address, Client, Unreachable, daemon_command, running
+from tagmemd.client import Address, Client, daemon_command, stop_daemon
+from tagmemd.errors import Refusal
 from tagmemd.messages import say
 
 
@@ -18,13 +20,20 @@ from tagmemd.messages import say
 )
 @click.option("--port", type=click.IntRange(0, 65535), help="The port on 127.0.0.1; 0 picks a free one.")
 @click.option("--open", "open_page", is_flag=True, help="Open the page in a browser once ready.")
-def serve(data_dir: str | None, port: int | None, open_page: bool) -> None:
+@click.option("--login", "login_home", hidden=True)
+def serve(data_dir: str | None, port: int | None, open_page: bool, login_home: str | None) -> None:
     """Run the daemon in the foreground."""
     from tagmemd import daemon
+    from tagmemd.install.plugin import refresh_plugin
+
+    # A login entry on Windows cannot set variables.
+    if login_home:
+        os.environ["TAGMEMD_HOME"] = login_home
 
     def ready(address: Address, root: Path) -> None:
         nonlocal open_page
         show(say("cli.serving", url=address.url, path=root))
+        refresh_plugin(paths.home())
         if open_page:
             import subprocess
 
@@ -32,7 +41,12 @@ def serve(data_dir: str | None, port: int | None, open_page: bool) -> None:
             subprocess.Popen([*daemon_command()[:-1], "open"], stdin=subprocess.DEVNULL)
             open_page = False
 
-    daemon.serve(paths.absolute(data_dir) if data_dir else None, port, ready)
+    try:
+        daemon.serve(paths.absolute(data_dir) if data_dir else None, port, ready)
+    except Refusal as refusal:
+        # A service manager would take it for a crash and keep trying.
+        if not (login_home and refusal.code == "ALREADY_RUNNING"):
+            raise
     # Everything is on disk. A normal exit would wait for blocked requests and free every entry one by one.
     logging.shutdown()
     os._exit(0)
@@ -42,7 +56,8 @@ def serve(data_dir: str | None, port: int | None, open_page: bool) -> None:
 @json_option
 def status(as_json: bool) -> None:
     """Show the daemon, the library, its protection and any alerts."""
-    state = Client.connect(start=False).get("/status")
+    client = Client.connect(start=False)
+    state = client.get("/status") | {"backup": client.get("/backup"), "sync": client.get("/sync")}
     if as_json:
         print_json(state)
         return
@@ -51,6 +66,8 @@ def status(as_json: bool) -> None:
         (say("cli.library"), state["dataDir"]),
         (say("cli.entries"), say("cli.counts", **state)),
         (say("cli.history"), state["historyDir"]),
+        (say("cli.backup"), _backup_line(state["backup"])),
+        (say("cli.sync"), _sync_line(state["sync"])),
         (say("cli.log"), state["log"]),
     ]
     print_table([], rows)
@@ -58,29 +75,27 @@ def status(as_json: bool) -> None:
         show(f"\n! {alert['text']} [{alert['code']}]", fg="red" if alert["urgent"] else "yellow")
 
 
+def _backup_line(backup: dict[str, Any]) -> str:
+    if not backup.get("dirSet"):
+        return say("cli.no_backup")
+    return say("cli.backup_state", dir=backup["dir"], last=backup["lastBackupAt"] or say("cli.never"))
+
+
+def _sync_line(sync: dict[str, Any]) -> str:
+    if not sync["configured"]:
+        return say("cli.no_sync")
+    state = say("cli.sync_state", **sync | {"lastRound": sync["lastRound"] or say("cli.never")})
+    return f"{state}\n{sync['error']}" if sync["error"] else state
+
+
 @click.command()
 @json_option
 def stop(as_json: bool) -> None:
     """Stop the daemon."""
-    address = running(paths.home())
-    if address is None:
-        finish({"ok": True, "stopped": False}, as_json, say("cli.was_not_running"))
-        return
-    Client(address).post("/stop")
-    _wait_for_exit()
-    finish({"ok": True, "stopped": True}, as_json, say("cli.stopped"))
-
-
-def _wait_for_exit() -> None:
-    from filelock import FileLock, Timeout
-
-    try:
-        with FileLock(paths.home() / "daemon.lock", timeout=30, mode=0o600):
-            pass
-    except Timeout as error:
-        # A client may have started the next daemon already.
-        if not running(paths.home()):
-            raise Unreachable(say("cli.stop_timeout")) from error
+    stopped = stop_daemon(paths.home())
+    finish(
+        {"ok": True, "stopped": stopped}, as_json, say("cli.stopped" if stopped else "cli.was_not_running")
+    )
 
 
 @click.command()

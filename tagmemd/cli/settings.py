@@ -90,7 +90,7 @@ def set_setting(key: str, text: str, as_json: bool) -> None:
     """Change one setting. Separate a list's items with commas."""
     was = "" if key.startswith("projects.") else _current(key)
     value: object = text
-    if key in ("dataDir", "presetRoot") and text:
+    if key in ("dataDir", "dshHome", "presetRoot") and text:
         value = str(paths.absolute(text))
     elif not isinstance(was, str):
         try:

@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from tagmemd import paths
 from tagmemd.cli.fields import field_options
 from tagmemd.cli.output import finish, json_option, print_json, show
 from tagmemd.client import Client
@@ -33,9 +34,8 @@ def write(text: str, as_json: bool, **fields: Any) -> None:
     Defaults: this folder's project (universal in your home folder), kind memory, stable, on-demand,
     source user, context "Not stated" and reason "Asked to remember".
     """
-    at_home = os.getcwd() in (os.path.realpath(os.path.expanduser("~")), os.path.dirname(os.getcwd()))
     written = Client.connect().post(
-        "/entries", {"cwd": "" if at_home else os.getcwd(), **_given(text, **fields)}
+        "/entries", {"cwd": paths.workspace(os.getcwd()), **_given(text, **fields)}
     )
     entry = written["entry"]
     columns = ("项目", "类型", "成熟度", "稳定性", "距离", "依据")

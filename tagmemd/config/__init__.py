@@ -10,7 +10,7 @@ import tomlkit
 from pydantic import ValidationError
 from tomlkit.exceptions import TOMLKitError
 
-from tagmemd import durable
+from tagmemd import durable, paths
 from tagmemd.config.settings import Settings
 from tagmemd.errors import Refusal, explain
 from tagmemd.messages import say, use_language
@@ -92,6 +92,7 @@ class Config:
             if (self._last_good.read_bytes() if self._last_good.exists() else b"") != data:
                 durable.replace(self._last_good, data, private=True)
         use_language(settings.language)
+        paths.use_dsh_home(settings.dsh_home)
         if settings != self.current:
             self.current = settings
             self.changed.announce(settings)

@@ -70,6 +70,7 @@ class Settings(Section):
     data_dir: str = Field(
         "", validation_alias=AliasChoices("dataDir", "libraryDir"), serialization_alias="dataDir"
     )
+    dsh_home: str = ""
     port: int = Field(7421, ge=0, le=65535)
     agent: str = ""
     notifications: bool = True

@@ -12,6 +12,8 @@ from tagmemd.api.parts import Parts
 from tagmemd.api.progress import Progress
 from tagmemd.backup.backups import Backups
 from tagmemd.backup.history import History
+from tagmemd.backup.purge.service import Purge
+from tagmemd.backup.sync.service import Sync
 from tagmemd.config import Config
 from tagmemd.daemon.claims import claim_library
 from tagmemd.engine import founding
@@ -34,6 +36,7 @@ def build(
     finder = Finder(library)
     stack.callback(finder.close)
     history = History(library)
+    backups, sync = Backups(library, history), Sync(library, history)
     return Parts(
         config=config,
         alerts=library.alerts,
@@ -43,7 +46,9 @@ def build(
         home=home,
         token=_token(home),
         history=history,
-        backups=Backups(library, history),
+        backups=backups,
+        sync=sync,
+        purge=Purge(backups, sync, finder),
         health=Health(library),
         notices=Notices(config, library.alerts),
         working_copies=WorkingCopies(library),
@@ -59,7 +64,7 @@ def start(parts: Parts, stack: ExitStack) -> None:
     parts.watcher.follow(config_target(parts.config, parts.alerts))
     parts.watcher.follow(working_copies_target(parts.working_copies))
     parts.watcher.follow(parts.notices.target())
-    for part in (parts.history, parts.backups, parts.health, parts.watcher):
+    for part in (parts.history, parts.backups, parts.health, parts.watcher, parts.sync, parts.purge):
         part.start()
         stack.callback(part.close)
 

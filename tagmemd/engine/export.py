@@ -5,7 +5,8 @@ import json
 from collections.abc import Iterable, Sequence
 from typing import Literal
 
-from tagmemd.engine.entry import Entry
+from tagmemd.engine.entry import COLUMNS, Entry
+from tagmemd.engine.header import standard_order
 from tagmemd.engine.library import Library
 from tagmemd.engine.sheet import Form
 from tagmemd.engine.vocabulary import shown_field, shown_value
@@ -14,7 +15,7 @@ Format = Literal["csv", "json", "markdown"]
 
 
 def export_text(library: Library, entries: Iterable[Entry], kind: Format) -> str:
-    header = library.file.form.header
+    header = standard_order([*COLUMNS, *library.file.form.header])
     shown = map(library.table.shown, entries)
     if kind == "csv":
         return Form(header).render(shown).decode()
@@ -31,7 +32,6 @@ def export_file(library: Library, entries: Iterable[Entry], kind: Format) -> byt
 
 def _markdown(entry: Entry, header: Sequence[str]) -> str:
     cells = ((column, entry.cell(column)) for column in header if column not in ("id", "内容"))
-    tags = "".join(
-        f"- {shown_field(c)}: {' '.join(shown_value(c, cell).split())}\n" for c, cell in cells if cell
-    )
+    lines = (f"- {shown_field(column)}: {shown_value(column, cell)}" for column, cell in cells if cell)
+    tags = "".join(line.replace("\n", "\n  ") + "\n" for line in lines)
     return f"## {entry.id}\n\n{entry.content}\n\n{tags}"

@@ -45,7 +45,16 @@ class Projects:
             # The bare name belongs to the first repository that had it.
             is_namesake = name != repository[0].name and parts[-1] == repository[0].name
             return self.named(name) if is_namesake else self.named(name, parts[-1])
+        if mapped.casefold().startswith(f"{parts[-1].casefold()} ("):
+            return self.named(mapped)
         return self.named(mapped or parts[-1], parts[-1])
+
+    def is_identified(self, cwd: str) -> bool:
+        """Whether more than the folder's name says which project it is."""
+        repository = _repository(cwd)
+        return bool(
+            _mapped_path(self._config.current.projects, path_parts(cwd)) or (repository and repository[1])
+        )
 
     def named(self, name: str, *also: str) -> Project:
         """The project with this name or old name."""

@@ -4,7 +4,7 @@ import heapq
 import logging
 import time
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from tagmemd.engine.change import Change
 from tagmemd.engine.entry import BURIED, ON_DEMAND, PINNED, Entry
@@ -13,8 +13,10 @@ from tagmemd.engine.ids import natural_key
 from tagmemd.engine.layout import MISSES
 from tagmemd.engine.library import Library
 from tagmemd.engine.listing import passing
+from tagmemd.engine.misses import render_misses
 from tagmemd.engine.projects import Project
 from tagmemd.engine.search import Finder
+from tagmemd.engine.secrets import mask
 from tagmemd.engine.strength import strength_of
 from tagmemd.errors import Refusal
 from tagmemd.messages import say
@@ -55,6 +57,18 @@ def _nearest(library: Library, entries: Sequence[Entry], limit: int, project: Pr
                 limit - len(best), by_id, key=lambda e: (strength_of(e, library.ledger, now).value, e.date)
             )
     return best
+
+
+def clear_misses(library: Library, settled: Collection[tuple[str, str]]) -> int:
+    """Drop the misses with these (time, keywords), as the review showed them. Returns how many went."""
+    with library.writing(allow_damage=True):
+        misses = library.misses.rows
+        kept = [miss for miss in misses if (miss.time, mask(miss.kw)) not in settled]
+        if removed := len(misses) - len(kept):
+            library.commit(
+                [], say("entries.misses_cleared", count=removed), files={MISSES: render_misses(kept)}
+            )
+    return removed
 
 
 def note_miss(library: Library, condition: object, query: str, project: Project) -> None:

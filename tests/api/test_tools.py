@@ -98,6 +98,8 @@ def test_a_miss_is_noted_once_and_masked_and_a_gap_can_be_filed(served):
     ]
     assert [item["id"] for item in found["缺口未补"]] == [gap]
     assert gap in served.tool("memory_review", kind="盘点")["text"]
+    assert served.post("/misses/clear", {"misses": found["召回失败未补"]})["removed"]
+    assert served.get("/review")["召回失败未补"] == []
 
 
 def test_a_secret_typed_by_hand_is_masked_for_models_until_marked_harmless(served):
