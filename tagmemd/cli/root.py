@@ -4,8 +4,6 @@ import importlib
 import io
 import os
 import sys
-import tomllib
-from contextlib import suppress
 from typing import Any
 
 import click
@@ -14,7 +12,7 @@ from tagmemd import __version__, paths
 from tagmemd.cli.output import JSON_WANTED, print_json, printable
 from tagmemd.client import ALREADY_RUNNING_EXIT
 from tagmemd.errors import Refusal, from_os_error
-from tagmemd.messages import say, use_language
+from tagmemd.messages import say, use_saved_language
 
 # Heading -> module -> its commands.
 _COMMANDS = {
@@ -93,11 +91,6 @@ def run() -> None:
         # A GBK pipe cannot take an emoji, and that is no reason to fail.
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
-    # Loading the whole config would take longer than most commands do.
-    with suppress(OSError, ValueError):
-        language = tomllib.loads((paths.home() / "config.toml").read_text("utf-8-sig", "replace")).get(
-            "language"
-        )
-        use_language(language if language in ("en", "zh") else None)
+    use_saved_language(paths.home())
     # On Windows, click would expand "*" and "%VAR%" inside a memory's text.
     root.main(prog_name="tagmemd", windows_expand_args=False)

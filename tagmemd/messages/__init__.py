@@ -3,6 +3,7 @@
 import locale
 import os
 import tomllib
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Literal
@@ -27,6 +28,13 @@ def language() -> Language:
 
 def use_language(chosen: Language | None) -> None:
     _Choice.language = chosen or system_language()
+
+
+def use_saved_language(home: Path) -> None:
+    """For short-lived programs: loading the whole config would take longer than they run."""
+    with suppress(OSError, ValueError):
+        saved = tomllib.loads((home / "config.toml").read_text("utf-8-sig", "replace")).get("language")
+        use_language(saved if saved in ("en", "zh") else None)
 
 
 @cache

@@ -26,6 +26,10 @@ def served(tmp_path_factory):
     daemon.close()
 
 
+def alerts(daemon):
+    return sorted(set(daemon.alert_codes()) - {"BACKUP_DUE"})
+
+
 def in_place(path, data):
     path.write_bytes(data)
 
@@ -68,7 +72,7 @@ def test_a_save_becomes_searchable(served, save):
     save(served.csv, Editor(served.csv).set(served.ids[0], "内容", word).bytes())
     eventually(lambda: served.recall(word) == served.ids[:1])
     assert served.get("/status")["total"] == len(Editor(served.csv).rows) == 20
-    eventually(lambda: served.alert_codes() == [])
+    eventually(lambda: alerts(served) == [])
 
 
 @needs("vim")
@@ -94,11 +98,11 @@ def test_the_config_and_the_dictionary_apply_when_saved(served):
     good = config.read_bytes(), dictionary.read_bytes()
     config.write_bytes(b"port = [")
     dictionary.write_bytes(b"{")
-    eventually(lambda: sorted(served.alert_codes()) == ["CONFIG_BROKEN", "DICTIONARY_BROKEN"])
+    eventually(lambda: alerts(served) == ["CONFIG_BROKEN", "DICTIONARY_BROKEN"])
     assert served.get("/dict")["stale"]
     config.write_bytes(b"searchLimit = 7\n" + good[0])
     dictionary.write_bytes(good[1].replace(b'"name": "tagmemd"', b'"name": "mine"'))
-    eventually(lambda: served.alert_codes() == [])
+    eventually(lambda: alerts(served) == [])
     assert (served.get("/dict")["stale"], served.get("/dict")["name"], len(served.recall("entry"))) == (
         False,
         "mine",

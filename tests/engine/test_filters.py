@@ -124,7 +124,7 @@ def test_sorting_and_paging(filled, sort, expected):
 
 def test_ids_sort_by_number():
     ids = ["M-20270101-999", "M-20270101-999-k3", "M-20270101-1000", "M-20270102-001"]
-    assert sorted(ids[::-1], key=natural_key) == ids
+    assert sorted(ids, key=natural_key) == ids != sorted(ids)
 
 
 def test_a_recall_without_a_query_puts_pinned_then_this_project_first(filled):

@@ -2,7 +2,7 @@
 
 import importlib
 import pkgutil
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cache
 
 from pydantic import ValidationError
@@ -23,13 +23,16 @@ def _all_tools() -> list[Tool]:
     return sorted((tool for module in modules for tool in module.TOOLS), key=lambda tool: tool.name)
 
 
-def offered_tools(memory: Memory) -> list[Tool]:
-    return [tool for tool in _all_tools() if tool.offered(memory.config.current)]
+def offered_tools(memory: Memory, also: Sequence[Tool] = ()) -> list[Tool]:
+    """`also` are tools that only one transport has."""
+    return [tool for tool in (*also, *_all_tools()) if tool.offered(memory.config.current)]
 
 
-def call_tool(memory: Memory, session: Session, name: str, arguments: Mapping[str, object]) -> Result:
+def call_tool(
+    memory: Memory, session: Session, name: str, arguments: Mapping[str, object], also: Sequence[Tool] = ()
+) -> Result:
     """Anything that was not done raises Refusal, so that no host can take it for a success."""
-    settings, tools = memory.config.current, {tool.name: tool for tool in offered_tools(memory)}
+    settings, tools = memory.config.current, {tool.name: tool for tool in offered_tools(memory, also)}
     if (tool := tools.get(name)) is None:
         raise Refusal("UNKNOWN_TOOL", say("tools.unknown", name=quoted(name), known=", ".join(tools)))
     if not settings.enabled:
