@@ -6,6 +6,8 @@ from tagmemd.backup.compaction.children import Children
 from tagmemd.backup.purge import rewrite
 from tagmemd.backup.sync import exchange
 from tagmemd.engine import secrets
+from tests.compaction.repos import git
+from tests.sync import servers
 from tests.sync.machines import Machine
 
 
@@ -33,6 +35,7 @@ def machine(tmp_path, monkeypatch):
     yield make
     for each in made:
         each.finder.close()
+        each.cards.close()
     secrets.accept_false_alarms([])
 
 
@@ -46,3 +49,25 @@ def pair(machine, remote):
     b.join(remote)
     a.sync.run()
     return a, b
+
+
+@pytest.fixture
+def web(remote, monkeypatch):
+    """`remote`, served over https as `web.remote`."""
+    git(remote.parent, "init", "--bare", "-b", "main", remote)
+    with servers.https(remote.parent) as server:
+        for variable in server.environment.items():
+            monkeypatch.setenv(*variable)
+        server.remote = f"{server.url}/{remote.name}"
+        yield server
+
+
+@pytest.fixture
+def ssh_url(remote, monkeypatch):
+    if not servers.SSHD:
+        pytest.skip("sshd is not installed")
+    git(remote.parent, "init", "--bare", "-b", "main", remote)
+    with servers.sshd(remote.parent) as (start, environment):
+        for variable in environment.items():
+            monkeypatch.setenv(*variable)
+        yield f"{start}{remote}"

@@ -5,6 +5,7 @@ from tagmemd.backup.backups import Backups
 from tagmemd.backup.history import History
 from tagmemd.backup.purge.service import Purge
 from tagmemd.backup.sync.service import Sync
+from tagmemd.engine.cards import Cards
 from tagmemd.engine.layout import DICTIONARY
 from tests.compaction.repos import git
 from tests.support.library import Bench
@@ -21,7 +22,8 @@ class Machine(Bench):
         self.sync = Sync(self.library, self.history)
         self.sync.start = lambda: None
         self.backups = Backups(self.library, self.history)
-        self.purge = Purge(self.backups, self.sync, self.finder)
+        self.cards = Cards(self.library)
+        self.purge = Purge(self.backups, self.sync, self.finder, self.cards)
 
     def join(self, remote, **credentials):
         return self.sync.set_remote(str(remote), apply=True, **credentials)

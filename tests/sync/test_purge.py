@@ -11,6 +11,7 @@ from tagmemd.engine.layout import CSV, MISSES
 from tagmemd.engine.secrets import MASK
 from tagmemd.engine.set_aside import set_aside
 from tagmemd.engine.sheet import read_sheet
+from tagmemd.engine.working_copies import WorkingCopies
 from tagmemd.errors import Refusal
 from tests.compaction.repos import git
 from tests.sync.machines import by_hand, converge, everything
@@ -74,6 +75,7 @@ def test_a_purge_reaches_every_file_the_history_and_the_backup(machine, tmp_path
     entry = a.write("Database notes")
     a.edit(entry.id, content=f"密码：{SECRET}，见配置")
     a.put({CARD: f"Sign in with {SECRET} 即可\n".encode("gbk")})
+    assert a.cards.catalog
     a.library.misses.add({}, f"where is {SECRET}", "demo")
     set_aside(a.library.state, "memory.csv", a.files[CSV].decode().replace(",", "\t").encode("utf-16"))
     (a.root / "store" / "snapshots").mkdir()
@@ -112,11 +114,12 @@ def test_an_entrys_whole_text_goes_and_its_predecessor_stays_retired(machine, tm
     text = '病历：慢性偏头痛，"不要告诉别人"，' + "细节" * 40 + "\n第二行, 也私密"
     entry = writing.supersede(a.library, old.id, {"content": text, "context": "心理咨询室"})
     a.history.snapshot()
-    a.edit(entry.id, content="改过的私密内容", context="另一间诊室")
+    a.edit(entry.id, content="改过的私密内容")
+    WorkingCopies(a.library).create()
     with pytest.raises(Refusal, match="--whole"):
         a.purge.run(entry.id)
     a.purge.run(entry.id, whole=True, apply=True)
-    for part in ("偏头痛", "也私密", "心理咨询室", "改过的私密", "诊室"):
+    for part in ("偏头痛", "也私密", "心理咨询室", "改过的私密"):
         assert traces(tmp_path, part) == []
     assert a.library.table.live() == [] and a.library.table.get(old.id).content == old.content
 

@@ -201,7 +201,7 @@ def test_a_crash_inside_a_merge_counts_no_use_twice(pair, monkeypatch, step):
 
 
 def test_a_folder_remote_grows_only_by_the_change(pair, remote):
-    a, b = pair
+    a, _ = pair
     before = disk_use(remote)
     for number in range(5):
         a.write(f"One more fact, number {number}")

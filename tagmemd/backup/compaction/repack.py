@@ -89,13 +89,15 @@ class _Repack:
         present = set(self._loose).union(*self._packs.values())
         walk = Walk(self._read, self._held)
         yield from walk.versions(tips)
+        # An abandoned commit may lack files, and that is no damage.
+        self.unreadable |= walk.unreadable
         for id in sorted(present - self._held - walk.seen):
             with suppress(Unreadable):
                 if id not in walk.seen and self._read(id).kind == COMMIT:
-                    yield from walk.versions([id])
+                    yield from (version for version in walk.versions([id]) if version.id in present)
         rest = sorted(present - self._held - walk.seen)
         yield from (Version(id) for id in rest if not self._in_flight(id))
-        self.unreadable |= walk.unreadable
+        self.unreadable |= walk.unreadable & present
 
     def run(self, versions: Iterable[Version]) -> None:
         layout = self._objects.layout

@@ -1,27 +1,46 @@
 """Files outside the library and its history that may hold a memory's text."""
 
+import json
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from tagmemd.backup.backups import Backups
 from tagmemd.backup.purge.redaction import Redaction
-from tagmemd.engine.library import Library
+from tagmemd.engine.entry import COLUMNS
 
 
-def side_files(library: Library) -> list[Path]:
-    """What we set aside, and the safety copies that dsh-tag-memory keeps in the data directory."""
-    folders = (library.state / "set-aside", library.layout.store / "snapshots")
-    found = [path for folder in folders for path in folder.rglob("*")]
+def side_files(backups: Backups) -> list[Path]:
+    """What we set aside, spreadsheets being edited, dsh-tag-memory's safety copies, and the backups' labels."""
+    state, store = backups.library.state, backups.library.layout.store
+    found = [
+        path
+        for folder in (state / "set-aside", state / "editing", store / "snapshots")
+        for path in folder.rglob("*")
+    ]
     # What a crash left of a file that was being replaced.
-    found += [path for folder in (library.state, library.layout.store) for path in folder.glob("*.tmp-*")]
+    found += [path for folder in (state, store) for path in folder.glob("*.tmp-*")]
+    if folder := backups.folder():
+        found += folder.repository.git_dir.glob("tagmemd-*.jsonl")
     return [path for path in found if path.is_file() and not path.is_symlink()]
 
 
 def redacted(paths: Iterable[Path], redaction: Redaction) -> Iterator[tuple[Path, bytes]]:
     """Those that hold the text, each with its bytes without it."""
     for path in paths:
-        with suppress(FileNotFoundError, IsADirectoryError):
+        with suppress(FileNotFoundError):
             data = path.read_bytes()
-            name = "memory.csv" if ".csv" in path.name else path.name
-            if (cleaned := redaction.file(name, data)) != data:
+            cleaned = _rows_of_spreadsheet(data, redaction) if path.suffix == ".merged" else data
+            cleaned = redaction.file("memory.csv" if ".csv" in path.name else path.name, cleaned)
+            if cleaned != data:
                 yield path, cleaned
+
+
+def _rows_of_spreadsheet(data: bytes, redaction: Redaction) -> bytes:
+    """The rows that a spreadsheet is merged against must change just as the spreadsheet does."""
+    document, changed = json.loads(data), False
+    for row in document["entries"]:
+        cleaned = list(redaction.cells(row[0], dict(zip(COLUMNS, row, strict=False))).values())
+        changed |= cleaned != row[: len(COLUMNS)]
+        row[: len(COLUMNS)] = cleaned
+    return json.dumps(document, ensure_ascii=False).encode() if changed else data

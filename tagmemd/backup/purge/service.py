@@ -1,6 +1,5 @@
 """A purge: the files first, then the history, then the backup. Running it again finishes an interrupted one."""
 
-import shutil
 from typing import Any
 
 from tagmemd import durable
@@ -13,6 +12,7 @@ from tagmemd.backup.purge.redaction import Redaction
 from tagmemd.backup.rows import changed_rows
 from tagmemd.backup.sync.service import Sync
 from tagmemd.engine import retiring
+from tagmemd.engine.cards import Cards
 from tagmemd.engine.dictionary import Dictionary
 from tagmemd.engine.layout import CSV, DICTIONARY
 from tagmemd.engine.search import Finder
@@ -24,10 +24,11 @@ _MOST_LISTED = 50
 
 
 class Purge:
-    def __init__(self, backups: Backups, sync: Sync, finder: Finder) -> None:
+    def __init__(self, backups: Backups, sync: Sync, finder: Finder, cards: Cards) -> None:
         self._backups = backups
         self._sync = sync
         self._finder = finder
+        self._cards = cards
         self._history = backups.history
         self._library = backups.library
         self._children = Children("tagmemd.backup.purge.rewrite")
@@ -106,7 +107,7 @@ class Purge:
 
     def _in_files(self, redaction: Redaction) -> dict[str, Any]:
         changed, ids = self._changes(redaction)
-        aside = [str(path) for path, _ in copies.redacted(copies.side_files(self._library), redaction)]
+        aside = [str(path) for path, _ in copies.redacted(copies.side_files(self._backups), redaction)]
         return {"entries": len(ids), "ids": ids[:_MOST_LISTED], "files": [*sorted(changed), *aside]}
 
     def _clean_files(self, redaction: Redaction) -> None:
@@ -119,9 +120,10 @@ class Purge:
                 retiring.archive(library, [(entry.id, "")], force=True)
             self._require_writable()
             library.file.journal.redact(redaction.cells)
-            for path, data in copies.redacted(copies.side_files(library), redaction):
+            for path, data in copies.redacted(copies.side_files(self._backups), redaction):
                 durable.replace(path, data)
         self._finder.rebuild()
+        self._cards.catalog.rebuild()
 
     def _require_writable(self) -> None:
         if self._library.file.behind and self._library.file.waiting_since:
@@ -143,8 +145,6 @@ class Purge:
                 reply = self._ask(step, repository.tip() or tip, **request)
                 history.accept_rewrite(reply["tip"])
                 compaction.prune(history.dir)
-                # Damaged objects cannot be redacted, and the history has just been read in full without them.
-                shutil.rmtree(repository.set_aside, ignore_errors=True)
             self._sync.forget_rewritten()
         return {"snapshots": reply["snapshots"], "published": reply["published"]}
 
@@ -154,7 +154,6 @@ class Purge:
                 self._backups.back_up()
             except Refusal as refusal:
                 return [say("purge.backup_later", dir=folder.dir, cause=refusal.text)]
-            shutil.rmtree(folder.repository.set_aside, ignore_errors=True)
         return []
 
     def _remains(self, redaction: Redaction, published: int) -> list[str]:

@@ -134,7 +134,12 @@ def _placed(files: Files, local: Files, root: Path) -> dict[str, bytes]:
     """Gives an arriving card file another name if its own cannot be written on every machine."""
     placed = {path: data for path, data in files.items() if path in local or not path.startswith(f"{CARDS}/")}
     folded = {path.casefold() for path in placed}
+    leaving = {path.casefold(): path for path in local.keys() - files.keys()}
     for path in sorted(files.keys() - placed.keys()):
+        # Where case is ignored, removing the old spelling would remove the new file too.
+        if path.casefold() in leaving and (root / path).exists():
+            placed[leaving.pop(path.casefold())] = files[path]
+            continue
         top, *folders, name = path.split("/")
         for folder in folders:
             usable = _is_free(root / top, folder, as_folder=True)

@@ -38,6 +38,9 @@ class Rounds:
 
     def stop(self) -> None:
         self._stopped = True
+        self.interrupt()
+
+    def interrupt(self) -> None:
         self._children.stop()
 
     def run(self, *, setup: bool = False) -> dict[str, Any]:

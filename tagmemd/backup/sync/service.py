@@ -127,6 +127,7 @@ class Sync:
 
     def turn_off(self) -> dict[str, Any]:
         """Forget the remote and its token. Nothing is removed from the library or the remote."""
+        self._rounds.interrupt()
         with self.lock:
             self.finish_merge()
             self.state.update(**asdict(State()))

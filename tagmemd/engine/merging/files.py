@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
+from tagmemd.engine.cards import USAGE, merge_card
 from tagmemd.engine.layout import CSV, DICTIONARY, INDEX, LEDGER, MISSES
 from tagmemd.engine.merge import Merged
 from tagmemd.engine.merging import lines
@@ -14,7 +15,6 @@ from tagmemd.engine.sheet import Sheet
 from tagmemd.errors import Refusal
 
 Files = Mapping[str, bytes]
-_CARD_USES = "cards/usage.log"
 _CARD = "SKILL.md"
 
 
@@ -65,7 +65,7 @@ def _merge_file(
         return theirs if ours == base else ours
     try:
         # Equal ledgers are not one ledger: each machine may have noted the same use.
-        if path in (LEDGER, _CARD_USES):
+        if path in (LEDGER, USAGE):
             merge = lines.merge_ledger if path == LEDGER else lines.merge_uses
             return merge(base or b"", ours or b"", theirs or b"", separate=separate)
         if ours is None or theirs is None or ours == theirs:
@@ -76,9 +76,6 @@ def _merge_file(
         if path in (MISSES, INDEX):
             return (lines.merge_misses if path == MISSES else lines.merge_text)(base or b"", ours, theirs)
         if PurePosixPath(path).match(f"cards/*/*/{_CARD}"):
-            # Needs the YAML and Markdown libraries, which a round seldom does.
-            from tagmemd.engine.cards import merge_card
-
             return merge_card(base, ours, theirs)
     except Refusal:
         # Not text, so there is nothing to merge by. Only a card's folder has room for a second copy.
