@@ -37,7 +37,7 @@ def test_a_remote_that_lost_history_deletes_nothing(pair, machine, remote, misha
     earlier = converge(a, b)
     writing.mark_used(a.library, a.write("The latest fact").id)
     converge(a, b)
-    before = a.library.table.entries
+    before = list(a.library.table.entries)
     if mishap == "rewound":
         git(remote, "update-ref", "refs/heads/main", earlier)
     elif mishap == "squashed":

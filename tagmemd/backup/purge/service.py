@@ -24,7 +24,7 @@ _MOST_LISTED = 50
 
 
 class Purge:
-    def __init__(self, backups: Backups, sync: Sync, finder: Finder, cards: Cards) -> None:
+    def __init__(self, backups: Backups, sync: Sync, finder: Finder, cards: Cards | None = None) -> None:
         self._backups = backups
         self._sync = sync
         self._finder = finder
@@ -123,7 +123,8 @@ class Purge:
             for path, data in copies.redacted(copies.side_files(self._backups), redaction):
                 durable.replace(path, data)
         self._finder.rebuild()
-        self._cards.catalog.rebuild()
+        if self._cards:
+            self._cards.catalog.rebuild()
 
     def _require_writable(self) -> None:
         if self._library.file.behind and self._library.file.waiting_since:
