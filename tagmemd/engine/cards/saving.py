@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple
 
-from tagmemd.engine import cells, dates
+from tagmemd.engine import cells, dates, story
 from tagmemd.engine.cards import assets, likeness, screening, sections
 from tagmemd.engine.cards.card import (
     CARD_FILE,
@@ -18,9 +18,11 @@ from tagmemd.engine.cards.card import (
     new_name,
 )
 from tagmemd.engine.cards.card_file import render_card
+from tagmemd.engine.cards.freshness import dated
 from tagmemd.engine.cards.likeness import Likeness
 from tagmemd.engine.cards.shelf import Stored
 from tagmemd.engine.cards.store import Cards
+from tagmemd.engine.checks import quoted
 from tagmemd.engine.projects import Project
 from tagmemd.errors import Refusal
 from tagmemd.messages import say
@@ -80,12 +82,12 @@ def edit(
             return Saved(_create(cards, project, _new_card(draft.name, given), draft.assets), "created")
         if mode == "create":
             raise Refusal("EXISTS", say("cards.exists", name=known.card.name))
-        check_revision(known, expected)
+        _check_revision(known, expected)
         card = _complete(replace(known.card, **given))
         return Saved(_rewrite(cards, known, card, draft.assets), "updated")
 
 
-def check_revision(known: Stored, expected: int | None) -> None:
+def _check_revision(known: Stored, expected: int | None) -> None:
     if expected not in (None, current := known.card.revision):
         raise Refusal("revision-conflict", say("cards.conflict", name=known.card.name), current=current)
 
@@ -106,11 +108,29 @@ def detach(cards: Cards, project: Project, name: str, path: str) -> Stored:
         return known
 
 
-def delete(cards: Cards, doomed: list[Stored]) -> None:
-    """Call it inside `library.writing()`, with cards that were found there."""
-    names = ", ".join(stored.shown.name for stored in doomed[:3]) + ("…" if doomed[3:] else "")
-    paths = [path for stored in doomed for path in cards.files(stored.folder)]
-    _remove(cards, paths, say("cards.label_deleted", names=names))
+def delete(cards: Cards, project: Project, name: str, expected: int | None) -> str:
+    with cards.library.writing(allow_damage=True):
+        known = cards.get(project, name)
+        _check_revision(known, expected)
+        _delete(cards, [known])
+        return known.card.name
+
+
+def delete_forgotten(cards: Cards, project: Project, names: list[str]) -> tuple[list[str], dict[str, str]]:
+    """The names that were deleted, and why each other was not. A card may have been used since it was listed."""
+    with cards.library.writing(allow_damage=True):
+        cards.adopt()
+        held = cards.of_project(project)
+        forgotten = {card.stored for card in dated(cards, held.values()) if card.tier == "forgotten"}
+        doomed, failed = {}, {}
+        for name in names:
+            if (stored := held.get(name_key(name))) and stored in forgotten:
+                doomed[stored.card.name] = stored
+            else:
+                failed[name] = say("cards.not_forgotten" if stored else "cards.not_found", name=quoted(name))
+        if doomed:
+            _delete(cards, list(doomed.values()))
+        return list(doomed), failed
 
 
 def checked_bytes(card: Card) -> bytes:
@@ -201,6 +221,13 @@ def _write(cards: Cards, folder: str, files: Mapping[str, bytes], label: str) ->
     stored = cards.at(folder)
     assert stored is not None
     return stored
+
+
+def _delete(cards: Cards, doomed: list[Stored]) -> None:
+    paths = [path for stored in doomed for path in cards.files(stored.folder)]
+    _remove(
+        cards, paths, say("cards.label_deleted", names=story.some([stored.shown.name for stored in doomed]))
+    )
 
 
 def _remove(cards: Cards, paths: list[str], label: str) -> None:

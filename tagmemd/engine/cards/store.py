@@ -54,12 +54,11 @@ class Cards:
         self._catch_up()
         return self._usage
 
-    @property
-    def catalog(self) -> Catalog:
-        """Its keys are the cards' folders."""
+    def open_catalog(self) -> Catalog | None:
+        """The search index, whose keys are the cards' folders. A library without cards has none."""
         self._catch_up()
         with self._lock:
-            if self._catalog is None:
+            if self._held and not self._catalog:
                 folder = self.library.state / "card-index"
                 self._catalog = Catalog(folder, keys=lambda: list(self._held), read=self._document)
             return self._catalog
@@ -145,11 +144,17 @@ class Cards:
             if paths:
                 self.library.announce(Change(story.files_edited(paths), paths=paths, origin="outside"))
 
-    def unmask(self) -> None:
-        """What counts as a secret has changed."""
+    def mask_again(self) -> list[str]:
+        """For when what counts as a secret has changed. Returns every card's folder."""
         with self._lock:
             for folder, stored in list(self._held.items()):
                 self._hold(folder, replace(stored))
+            return list(self._held)
+
+    def forget_revision(self, folder: str) -> None:
+        """A new card starts at its own revision, not after the deleted one that had its name."""
+        with self._lock:
+            self._revisions.forget(folder)
 
     def _similar_names(self, project: Project, name: str, universal: bool) -> dict[str, Stored]:
         held, words = self.of_project(project, universal=universal), name_key(name[:80])
@@ -222,11 +227,6 @@ class Cards:
 
     def _hold(self, folder: str, stored: Stored) -> None:
         self._held[folder] = self._projects.setdefault(stored.key[0], {})[folder] = stored
-
-    def forget_revision(self, folder: str) -> None:
-        """A new card starts at its own revision, not after the deleted one that had its name."""
-        with self._lock:
-            self._revisions.forget(folder)
 
     def _document(self, folder: str) -> Document | None:
         if not (stored := self._held.get(folder)):

@@ -1,0 +1,141 @@
+"""What a model is told of cards unasked: a part of the guide, the index, and the cards that fit a message."""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+from tagmemd.agent.memory import Memory
+from tagmemd.agent.quoting import CLOSE, OPEN, one_line
+from tagmemd.config.settings import Settings
+from tagmemd.engine.cards.freshness import Dated, dated, in_index_order
+from tagmemd.engine.cards.shelf import Stored
+from tagmemd.engine.projects import Project
+from tagmemd.errors import Refusal
+from tagmemd.messages import say
+
+MARK = "card:"
+_DESCRIPTION_CHARS = 100
+_TRIGGER_CHARS = 60
+_MOST_OVERFLOW_NAMES = 12
+# The share of the budget that full lines may take while other cards wait to be named.
+_FOR_LINES = 0.8
+
+
+class CardIndex(NamedTuple):
+    # A whole block, frame included; blank if there is nothing to say.
+    text: str = ""
+    # For `seen`: the cards that were described, not only named.
+    marks: tuple[str, ...] = ()
+    # The names of the cards that are not in `text`, each with "forgotten" or "room".
+    left_out: tuple[tuple[str, str], ...] = ()
+
+
+class CardLine(NamedTuple):
+    mark: str
+    text: str
+
+
+def card_guide(settings: Settings) -> str:
+    if not (settings.enabled and settings.cards.include_system_prompt):
+        return ""
+    return say("cards.guide") + (say("cards.guide_saving") if settings.allow_agent_write else "")
+
+
+def card_index(memory: Memory, project: Project) -> CardIndex:
+    settings = memory.config.current.cards
+    ordered = in_index_order(memory.cards, _injected(memory, project))
+    living = [card for card in ordered if card.tier != "forgotten"]
+    forgotten = ordered[len(living) :]
+    count = say("cards.index_forgotten", count=len(forgotten)) if forgotten else ""
+    frame = [OPEN, say("cards.index_heading"), say("cards.index_more", count=len(living)), count, CLOSE]
+    room = settings.max_index_chars - len("\n".join(frame))
+
+    listed = living[: settings.max_catalog_cards]
+    texts = [card_line(card) for card in listed if card.tier != "ancient"]
+    all_fit = len(texts) == len(living) and sum(len(text) + 1 for text in texts) <= room
+    lines = _fitting(texts, room if all_fit else int(room * _FOR_LINES), 1)
+    room -= sum(len(line) + 1 for line in lines) + len(say("cards.index_names", names="")) + 1
+    waiting = living[len(lines) : len(listed) + _MOST_OVERFLOW_NAMES]
+    names = _fitting([_name(card.stored) for card in waiting], room, 2)
+    cut = living[len(lines) + len(names) :]
+
+    parts = [
+        *frame[:2],
+        *lines,
+        say("cards.index_names", names=", ".join(names)) if names else "",
+        say("cards.index_more", count=len(cut)) if cut else "",
+        *frame[3:],
+    ]
+    text = "\n".join(filter(None, parts))
+    left_out = (
+        (card.stored.card.name, why)
+        for group, why in ((cut, "room"), (forgotten, "forgotten"))
+        for card in group
+    )
+    return CardIndex(
+        text if ordered and len(text) <= settings.max_index_chars else "",
+        tuple(_mark(card.stored) for card in living[: len(lines)]),
+        tuple(left_out),
+    )
+
+
+def relevant_cards(
+    memory: Memory, project: Project, message: str, seen: Collection[str] = ()
+) -> list[CardLine]:
+    """At most two lines, the best first. Usually there are none."""
+    held = {stored.folder: stored for stored in _injected(memory, project)} if message.strip() else {}
+    if not held or not (catalog := memory.cards.open_catalog()):
+        return []
+    matches = catalog.relevant(message, 8, accept=held.__contains__)
+    found = [
+        card for card in dated(memory.cards, (held[key] for key, _ in matches)) if card.tier != "forgotten"
+    ]
+    # Cards already seen keep their places, or each repeat of a question would dig up weaker matches.
+    return [
+        CardLine(mark, say("cards.relevant", name=_name(card.stored), description=_description(card.stored)))
+        for card in found[:2]
+        if (mark := _mark(card.stored)) not in seen
+    ]
+
+
+def card_line(card: Dated, *, whole: bool = False) -> str:
+    """Unless `whole`, a card that has lain idle for a month loses its triggers and its count."""
+    shown = card.stored.shown
+    whole = whole or card.tier != "old"
+    triggers = f" [{one_line(', '.join(shown.triggers), _TRIGGER_CHARS)}]" if shown.triggers and whole else ""
+    remarks = [
+        shown.status if shown.status != "verified" else "",
+        card.age(),
+        say("cards.loads", count=card.hits) if card.hits and whole else "",
+    ]
+    return (
+        f"- {_name(card.stored)}: {_description(card.stored)}{triggers} ({', '.join(filter(None, remarks))})"
+    )
+
+
+def _injected(memory: Memory, project: Project) -> Collection[Stored]:
+    settings = memory.config.current
+    if not (settings.enabled and settings.inject_enabled):
+        return ()
+    try:
+        return memory.cards.of_project(
+            project if settings.inject_workspace else Project(), universal=True
+        ).values()
+    except Refusal:
+        # The briefing already says that the library cannot be read.
+        return ()
+
+
+def _fitting(texts: list[str], room: int, gap: int) -> list[str]:
+    return [text for text in texts if (room := room - len(text) - gap) >= 0]
+
+
+def _name(stored: Stored) -> str:
+    return one_line(stored.shown.name, 80)
+
+
+def _description(stored: Stored) -> str:
+    return one_line(stored.shown.description, _DESCRIPTION_CHARS)
+
+
+def _mark(stored: Stored) -> str:
+    return MARK + stored.shown.name

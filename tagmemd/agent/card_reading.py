@@ -1,0 +1,97 @@
+"""A whole card as a model reads it, through our tool or as one of DSH's skills."""
+
+import hashlib
+from typing import NamedTuple
+
+from tagmemd.agent.memory import Memory
+from tagmemd.agent.quoting import inert, one_line
+from tagmemd.engine.cards.assets import list_assets
+from tagmemd.engine.cards.card import is_skill_name
+from tagmemd.engine.cards.shelf import Stored
+from tagmemd.engine.checks import quoted
+from tagmemd.engine.projects import Project
+from tagmemd.errors import Refusal
+from tagmemd.messages import say
+
+_LISTED_ASSETS = 50
+_SKILL_DESCRIPTION_CHARS = 500
+
+
+class Skill(NamedTuple):
+    name: str
+    description: str
+
+
+def load_card(memory: Memory, stored: Stored) -> str:
+    """Counts as a use."""
+    card = stored.shown
+    memory.cards.count_use(stored)
+    sizes = list(list_assets(memory.cards, stored.folder).items())
+    listed = [f"{one_line(path, 240)} ({size} B)" for path, size in sizes[:_LISTED_ASSETS]]
+    facts = {
+        "description": card.description,
+        "whenToUse": card.when_to_use,
+        "triggers": ", ".join(card.triggers),
+        "tags": ", ".join(card.tags),
+    }
+    lines = [
+        say(
+            "cards.loaded",
+            name=inert(card.name),
+            status=card.status,
+            revision=card.revision,
+            updated=card.updated,
+        ),
+        *(f"{key}: {one_line(value, 1000)}" for key, value in facts.items() if value),
+        *([say("cards.loaded_assets", count=len(sizes), assets=", ".join(listed))] if sizes else []),
+        "",
+        within_limit(memory, card.body, stored.path),
+    ]
+    return "\n".join(lines)
+
+
+def within_limit(memory: Memory, text: str, path: str) -> str:
+    # Masked before it is cut: half a secret is no longer recognised.
+    text, limit = inert(text), memory.config.current.cards.max_body_chars
+    if len(text) <= limit:
+        return text
+    where = inert(str(memory.library.layout.root / path))
+    return f"{text[:limit]}\n\n{say('cards.cut', count=len(text) - limit, path=where)}"
+
+
+def skills(memory: Memory, project: Project) -> list[Skill]:
+    return [_skill(stored) for _, stored in sorted(_published(memory, project).items())]
+
+
+def skills_revision(memory: Memory) -> str:
+    """Changes whenever any project's catalogue does."""
+    settings = memory.config.current
+    try:
+        held = memory.cards.everything()
+    except Refusal:
+        held = []
+    listed = sorted((stored.folder, _skill(stored)) for stored in held if stored.card.published)
+    return hashlib.sha256(ascii((listed, settings.enabled, settings.projects)).encode()).hexdigest()[:12]
+
+
+def load_skill(memory: Memory, project: Project, name: str) -> tuple[Skill, str]:
+    memory.cards.find(project, name, universal=True)
+    if not (stored := _published(memory, project).get(name)):
+        raise Refusal("NOT_FOUND", say("cards.not_found", name=quoted(name)))
+    return _skill(stored), load_card(memory, stored)
+
+
+def _published(memory: Memory, project: Project) -> dict[str, Stored]:
+    held = memory.cards.of_project(project, universal=True) if memory.config.current.enabled else {}
+    return {
+        name: stored
+        for name, stored in held.items()
+        if stored.card.published and is_skill_name(name) and stored.shown.name == stored.card.name
+    }
+
+
+def _skill(stored: Stored) -> Skill:
+    card, name = stored.shown, stored.key[1]
+    # A description with nothing but a byte order mark is blank to the host, which fails the turn.
+    text = " — ".join(filter(None, (card.description, card.when_to_use))).replace("\ufeff", "")
+    return Skill(name, one_line(text, _SKILL_DESCRIPTION_CHARS) or name)

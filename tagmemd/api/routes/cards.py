@@ -1,0 +1,252 @@
+"""Task cards, for the page and the CLI. A card's project is named by `project` or by a folder, `workspace`."""
+
+from collections import Counter
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, AliasChoices, Base64Bytes, BeforeValidator, ConfigDict, Field
+
+from tagmemd.api.parts import Parts
+from tagmemd.api.routing import Download, Reply, Request, route
+from tagmemd.config.settings import Tier
+from tagmemd.engine import dates
+from tagmemd.engine.cards import assets, health, listing, saving, searching
+from tagmemd.engine.cards.card import Status, project_key
+from tagmemd.engine.cards.freshness import TIERS
+from tagmemd.engine.cards.html import to_html
+from tagmemd.engine.cards.merging import clashes
+from tagmemd.engine.cards.shelf import Stored
+from tagmemd.engine.entry import UNIVERSAL
+from tagmemd.engine.projects import Project
+from tagmemd.messages import say
+
+# Base64 makes an asset a third larger.
+_UPLOAD_BYTES = assets.MAX_ASSET_BYTES * 3 // 2
+_Label = Annotated[str, Field(max_length=4096)]
+
+
+def _day(typed: str) -> str:
+    if typed and not (typed := dates.unambiguous(typed) or ""):
+        raise ValueError(say("cards.bad_date"))
+    return typed
+
+
+def _tiers(typed: object) -> object:
+    return TIERS if typed == "all" else str(typed).replace(",", " ").split()
+
+
+class Place(Request):
+    project: _Label = ""
+    workspace: _Label = ""
+
+    def resolve(self, parts: Parts) -> Project:
+        """With neither, the cards that all projects share."""
+        name = self.project.strip()
+        return parts.projects.named(name) if name else parts.projects.of_directory(self.workspace)
+
+    def held(self, parts: Parts) -> list[Stored]:
+        return list(parts.cards.of_project(self.resolve(parts)).values())
+
+
+class Listing(Place):
+    tiers: Annotated[list[Tier], BeforeValidator(_tiers)] = Field(default_factory=list)
+    first: Annotated[str, AfterValidator(_day)] = Field("", alias="from")
+    last: Annotated[str, AfterValidator(_day)] = Field("", alias="to")
+    offset: int = Field(0, ge=0)
+    limit: int = Field(200, ge=1, le=100_000)
+
+
+class Named(Place):
+    name: _Label
+
+
+class Query(Place):
+    q: str
+    regex: bool = False
+    limit: int = Field(50, ge=1, le=1000)
+
+
+class Removal(Named):
+    expected_revision: int | None = None
+
+
+class Edit(Removal):
+    mode: Literal["create", "update"] | None = None
+    description: str | None = None
+    body: str | None = None
+    when_to_use: str | None = None
+    triggers: list[str] | None = None
+    tags: list[str] | None = None
+    status: Status | None = None
+    published: bool | None = Field(None, validation_alias=AliasChoices("published", "publish"))
+
+
+class Purge(Place):
+    names: list[_Label] = Field(min_length=1, max_length=100_000)
+
+
+class AssetPath(Named):
+    path: _Label
+
+
+class Upload(AssetPath):
+    data: Base64Bytes
+
+
+class Markdown(Request):
+    body: str
+
+
+class SettingsPatch(Request):
+    model_config = ConfigDict(extra="allow")
+    reset: bool = False
+
+
+def _detail(parts: Parts, stored: Stored) -> Reply:
+    sizes = assets.list_assets(parts.cards, stored.folder)
+    return {
+        "card": listing.rows(parts.cards, [stored])[0],
+        "body": stored.card.body,
+        "html": to_html(stored.card.body),
+        "assets": [{"path": path, "bytes": size} for path, size in sizes.items()],
+        "path": str(parts.library.layout.root / stored.path),
+        "clashes": clashes(stored.card),
+        "secret": bool(health.secrets_of(parts.cards, stored)),
+    }
+
+
+@route("GET", "/cards/workspaces")
+def list_card_projects(parts: Parts, request: Place) -> Reply:
+    """The projects that have cards. The one that the request names is `current`, and is always listed."""
+    held = {stored.key: stored for stored in parts.cards.everything()}
+    counts = Counter(project for project, _ in held)
+    current = request.resolve(parts).name or UNIVERSAL
+    titles = {project_key(current): current} | {key[0]: stored.project for key, stored in held.items()}
+    found = [
+        {"id": name, "path": name, "title": name, "cards": counts[key]}
+        for key, name in sorted(titles.items())
+    ]
+    return {"workspaces": found, "current": titles[project_key(current)]}
+
+
+@route("GET", "/cards/cards")
+def list_cards(parts: Parts, request: Listing) -> Reply:
+    """A project's cards. `tiers` is a comma list or `all`; without it and without dates, the default tiers."""
+    settings = parts.config.current.cards
+    tiers = request.tiers or (TIERS if request.first or request.last else settings.default_tiers)
+    page = slice(request.offset, request.offset + request.limit)
+    return listing.listing(parts.cards, request.held(parts), tiers, request.first, request.last, page) | {
+        "workspace": request.workspace,
+        "project": request.resolve(parts).name or UNIVERSAL,
+        "tierDays": settings.tier_days.model_dump(),
+        "defaultTiers": settings.default_tiers,
+    }
+
+
+@route("GET", "/cards/card")
+def show_card(parts: Parts, request: Named) -> Reply:
+    """One card, with its body as Markdown and as safe HTML. This does not count as a use."""
+    return _detail(parts, parts.cards.get(request.resolve(parts), request.name))
+
+
+@route("GET", "/cards/search")
+def search_cards(parts: Parts, request: Query) -> Reply:
+    """Full-text search in all tiers, the best match first."""
+    total, found = searching.search(
+        parts.cards, request.held(parts), request.q, request.limit, regex=request.regex
+    )
+    rows = listing.rows(parts.cards, (match.stored for match in found))
+    return {
+        "total": total,
+        "matches": [row | {"snippet": m.snippet} for row, m in zip(rows, found, strict=True)],
+    }
+
+
+@route("POST", "/cards/save")
+def save_card(parts: Parts, request: Edit) -> Reply:
+    """Create or edit a card. Each field that is sent stands as typed, and the others stay."""
+    draft = saving.Draft(**request.model_dump(exclude={"project", "workspace", "mode", "expected_revision"}))
+    saved = saving.edit(parts.cards, request.resolve(parts), draft, request.mode, request.expected_revision)
+    return _detail(parts, saved.stored) | {"outcome": saved.outcome}
+
+
+@route("POST", "/cards/render")
+def render_card_body(parts: Parts, request: Markdown) -> Reply:
+    """Markdown as safe HTML, for an editor's preview."""
+    return {"html": to_html(request.body)}
+
+
+@route("POST", "/cards/delete")
+def delete_card(parts: Parts, request: Removal) -> Reply:
+    """Delete a card and its assets. The history keeps them."""
+    return {
+        "removed": saving.delete(parts.cards, request.resolve(parts), request.name, request.expected_revision)
+    }
+
+
+@route("GET", "/cards/forgotten")
+def list_forgotten_cards(parts: Parts, request: Place) -> Reply:
+    """The cards that have lain idle for longest, for a person to look through."""
+    page = listing.listing(parts.cards, request.held(parts), ["forgotten"], "", "", slice(None))
+    return {"forgotten": page["cards"]}
+
+
+@route("POST", "/cards/purge")
+def purge_cards(parts: Parts, request: Purge) -> Reply:
+    """Delete the named cards, except any that is no longer forgotten."""
+    removed, failed = saving.delete_forgotten(parts.cards, request.resolve(parts), request.names)
+    return {"removed": removed, "failed": [{"name": name, "error": why} for name, why in failed.items()]}
+
+
+@route("GET", "/cards/asset")
+def download_asset(parts: Parts, request: AssetPath) -> Download:
+    """An asset's bytes, always as a download."""
+    stored = parts.cards.get(request.resolve(parts), request.name)
+    path = assets.find_asset(parts.cards, stored.folder, request.path)
+    return Download(assets.read_asset(parts.cards, path), "application/octet-stream", path.rpartition("/")[2])
+
+
+@route("POST", "/cards/asset", max_body=_UPLOAD_BYTES)
+def upload_asset(parts: Parts, request: Upload) -> Reply:
+    """Add or replace an asset; `data` is base64. The card's revision stays."""
+    return _detail(
+        parts, saving.attach(parts.cards, request.resolve(parts), request.name, request.path, request.data)
+    )
+
+
+@route("POST", "/cards/asset/delete")
+def delete_asset(parts: Parts, request: AssetPath) -> Reply:
+    """Remove an asset. The history keeps it."""
+    return _detail(parts, saving.detach(parts.cards, request.resolve(parts), request.name, request.path))
+
+
+@route("GET", "/cards/conflicts")
+def list_card_conflicts(parts: Parts, request: Request) -> Reply:
+    """In all projects: cards that hold two versions of a section after a sync, and files that cannot be read."""
+    unreadable = [{"path": folder, "error": why} for folder, why in health.problems(parts.cards).items()]
+    return {"conflicts": listing.clashing(parts.cards), "unreadable": unreadable}
+
+
+@route("POST", "/cards/false-alarm")
+def accept_card_secret(parts: Parts, request: Named) -> Reply:
+    """Say that what looks like a secret in a card or its assets is harmless."""
+    health.mark_false_alarm(parts.cards, parts.cards.get(request.resolve(parts), request.name))
+    return {}
+
+
+def _settings(parts: Parts) -> Reply:
+    current = parts.config.current.cards.model_dump(by_alias=True)
+    return {"settings": current, "effective": current, "configPath": str(parts.config.path)}
+
+
+@route("GET", "/cards/settings")
+def show_card_settings(parts: Parts, request: Request) -> Reply:
+    """The `[cards]` part of the settings."""
+    return _settings(parts) | {"initialized": []}
+
+
+@route("POST", "/cards/settings")
+def change_card_settings(parts: Parts, request: SettingsPatch) -> Reply:
+    """Change some of the cards' settings, or with `reset` all of them back to their defaults."""
+    patch: dict[str, Any] | None = None if request.reset else request.model_extra
+    parts.config.update({"cards": patch})
+    return _settings(parts) | {"message": say("cards.settings_saved")}

@@ -1,0 +1,62 @@
+"""The cards' folders, as a thing to watch."""
+
+import os
+import time
+from collections import deque
+from pathlib import Path
+
+from tagmemd.engine.cards import Cards
+from tagmemd.engine.cards.health import CardHealth
+from tagmemd.engine.layout import CARDS, is_tracked
+from tagmemd.watch.watcher import Target
+
+# Lets the daemon give its first answers before thousands of cards are read.
+_FIRST_LOOK_SECONDS = 0.5
+_BETWEEN_SLICES_SECONDS = 0.02
+# Looking at every card, for drives that send no events, may take a thousandth of the time.
+_REST_PER_SECOND_OF_WORK = 1000
+
+
+def cards_target(cards: Cards) -> Target:
+    watch = _Watch(cards)
+    return Target(watch.folders, watch.wants, watch.refresh, recursive=True)
+
+
+class _Watch:
+    def __init__(self, cards: Cards) -> None:
+        self._cards = cards
+        self._health = CardHealth(cards)
+        self._touched: deque[str] = deque()
+        self._root = ""
+        self._first_look = time.monotonic() + _FIRST_LOOK_SECONDS
+        self._next_sweep = 0.0
+
+    def folders(self) -> list[Path]:
+        library = self._cards.library
+        self._root = os.path.join(os.path.realpath(library.layout.cards), "")
+        # The watcher's own polling would look at every card several times a second.
+        return [library.layout.cards] if self._next_sweep and not library.config.current.polling else []
+
+    def wants(self, path: str) -> bool:
+        relative = f"{CARDS}/{path.removeprefix(self._root).replace(os.sep, '/')}"
+        if wanted := path.startswith(self._root) and is_tracked(relative):
+            self._touched.append(relative)
+        return wanted
+
+    def refresh(self) -> float | None:
+        if (wait := self._first_look - time.monotonic()) > 0:
+            return wait
+        if not self._cards.library.ready:
+            return None
+        self._cards.adopt([self._touched.popleft() for _ in range(len(self._touched))])
+        if time.monotonic() >= self._next_sweep:
+            self._sweep()
+        if self._health.check_some():
+            return _BETWEEN_SLICES_SECONDS
+        self._cards.open_catalog()
+        return None
+
+    def _sweep(self) -> None:
+        started = time.thread_time()
+        self._cards.adopt()
+        self._next_sweep = time.monotonic() + (time.thread_time() - started) * _REST_PER_SECOND_OF_WORK
