@@ -7,6 +7,7 @@ from pydantic import BaseModel, BeforeValidator, StringConstraints
 
 from tagmemd.alerts import Alerts
 from tagmemd.config import Config
+from tagmemd.engine.cards import Cards
 from tagmemd.engine.library import Library
 from tagmemd.engine.projects import Project, Projects
 from tagmemd.engine.search import Finder
@@ -29,6 +30,7 @@ class Memory:
     alerts: Alerts
     library: Library
     finder: Finder
+    cards: Cards
     projects: Projects
 
     def project_of(self, session: Session) -> Project:

@@ -17,6 +17,7 @@ from tagmemd.backup.sync.service import Sync
 from tagmemd.config import Config
 from tagmemd.daemon.claims import claim_library
 from tagmemd.engine import founding
+from tagmemd.engine.cards import Cards
 from tagmemd.engine.health import Health
 from tagmemd.engine.library import Library, state_dir
 from tagmemd.engine.projects import Projects
@@ -35,6 +36,8 @@ def build(
     library = _open_library(home, config, data_dir, stack)
     finder = Finder(library)
     stack.callback(finder.close)
+    cards = Cards(library)
+    stack.callback(cards.close)
     history = History(library)
     backups, sync = Backups(library, history), Sync(library, history)
     return Parts(
@@ -42,13 +45,14 @@ def build(
         alerts=library.alerts,
         library=library,
         finder=finder,
+        cards=cards,
         projects=Projects(config, library.state / "projects.json"),
         home=home,
         token=_token(home),
         history=history,
         backups=backups,
         sync=sync,
-        purge=Purge(backups, sync, finder),
+        purge=Purge(backups, sync, finder, cards),
         health=Health(library),
         notices=Notices(config, library.alerts),
         working_copies=WorkingCopies(library),
