@@ -37,10 +37,25 @@ def test_finds_what_people_type(shelf, ready):
 
 
 def test_an_unrelated_query_is_a_miss(shelf, ready):
-    shelf.add("接口文档在 docs 目录", "今天之前提交", PORT, "see M-20260101-777")
+    shelf.add("接口文档在 docs 目录", "今天之前提交", "门禁卡", PORT, "see M-20260101-777")
     ready()
-    for query in ("端午节", "门口", "天气怎么样", "what is the capital of Peru", "M-20260101-778", "", "?!"):
+    for query in (
+        "端午节",
+        "出口",
+        "部门",
+        "天气怎么样",
+        "what is the capital of Peru",
+        "M-20260101-778",
+        "",
+        "?!",
+    ):
         assert shelf.finder.rank(query, 10) == (0, []), query
+
+
+def test_a_word_may_hold_a_function_character(shelf):
+    shelf.add("离线时不能在线激活", "请求要带签名")
+    assert shelf.find("在线升级的步骤") == ["离线时不能在线激活"]
+    assert shelf.find("请求头怎么设置") == ["请求要带签名"]
 
 
 def test_a_query_of_only_function_words_is_taken_literally(shelf):

@@ -8,9 +8,10 @@ from tagmemd.engine.search import relevance
 from tagmemd.engine.search.document import Reader, passage
 from tagmemd.engine.search.duplicates import near_duplicates
 from tagmemd.engine.search.indexer import Indexer
-from tagmemd.engine.search.query import Query, Wording
+from tagmemd.engine.search.query import Query
 from tagmemd.engine.search.search import Neighbours, Search
 from tagmemd.engine.search.view import View
+from tagmemd.engine.search.wording import Wording
 
 Accept = Callable[[str], bool]
 Prefer = Callable[[str], float]

@@ -9,7 +9,7 @@ import re
 
 from tagmemd.engine.search import glossary
 from tagmemd.engine.search.document import Passage
-from tagmemd.engine.search.query import Query, Wording
+from tagmemd.engine.search.query import Query
 from tagmemd.engine.search.tokeniser import is_cjk, needle, pieces
 from tagmemd.engine.search.view import View
 from tagmemd.engine.search.vocabulary import (
@@ -19,6 +19,7 @@ from tagmemd.engine.search.vocabulary import (
     VAGUE_CHARACTERS,
     VAGUE_WORDS,
 )
+from tagmemd.engine.search.wording import Wording
 
 # Factors on the worth of a word, which is at most 1 to begin with.
 _VAGUE = 0.25

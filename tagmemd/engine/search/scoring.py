@@ -12,7 +12,7 @@ _B = 0.3
 _TITLE = 1.5
 _ASIDE = 0.4
 # A text usually names its subject first.
-_LATE = 0.1
+_LATE = 0.2
 _COVERAGE = 0.3
 
 

@@ -33,7 +33,7 @@ FUNCTION_WORDS = _words("""
     these they this those through to too under until up us very was we were what when where whether which
     while who whom whose why will with would you your yours
 """)
-FUNCTION_CHARACTERS = frozenset("的了吗呢吧啊呀嘛么是在和与或及我你他她它们这那哪个些把被就都也还着得请啥")
+FUNCTION_CHARACTERS = frozenset("的了吗呢吧啊呀嘛么是在和与或及我你他她它们这那哪个些把被就都也还着得啥")
 QUESTION_PHRASES = _words("""
     一下 为什么 什么 什么时候 什么样 你们 可不可以 咱们 哪个 哪些 哪儿 哪里 多少 如何 帮我 应该 怎么 怎么办
     怎么样 怎样 我们 是不是 是否 有没有 来着 能不能 要不要 请问 这个 那个
