@@ -1,6 +1,7 @@
 """Backups: a verified copy of the history in a folder of the user's choice."""
 
 import threading
+from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ from tagmemd.backup.notifications import Notifications
 from tagmemd.backup.progress import Report, unreported
 from tagmemd.backup.readback import read_back
 from tagmemd.backup.record import Record
+from tagmemd.backup.repository import NEWEST, Repository
 from tagmemd.backup.schedule import Schedule
 from tagmemd.backup.story import Snapshot, one_line
 from tagmemd.backup.warnings import Warnings
@@ -30,7 +32,7 @@ class Backups:
         self.warnings = Warnings(library, history)
         self.schedule = Schedule(self)
         self._notifications = Notifications(library)
-        self._closed = threading.Event()
+        self.closed = threading.Event()
 
     def start(self) -> None:
         """Call inside the running event loop."""
@@ -38,7 +40,7 @@ class Backups:
         self.schedule.start()
 
     def close(self) -> None:
-        self._closed.set()
+        self.closed.set()
         self.schedule.stop()
         self._notifications.stop()
         compaction.stop()
@@ -47,7 +49,7 @@ class Backups:
         """`report`, but ending the work at its next step once the daemon is stopping."""
 
         def checked(step: str, done: int, total: int) -> None:
-            if self._closed.is_set():
+            if self.closed.is_set():
                 raise Refusal("INTERRUPTED", say("backup.interrupted"))
             report(step, done, total)
 
@@ -64,6 +66,13 @@ class Backups:
         mark, facts = self.watermark(), self.record.facts
         directory = mark.dir if mark.values or not facts.dir else Path(facts.dir)
         return Folder(directory, facts.name) if directory else None
+
+    def other_copy(self) -> Repository | None:
+        """The backup's repository, unless it is away or still holds what has been purged."""
+        folder = self.folder()
+        if folder and folder.repository.exists() and not self.history.was_rewritten_since(folder.generation):
+            return folder.repository
+        return None
 
     def set_dir(self, text: str) -> dict[str, Any]:
         directory = typed_path(text)
@@ -155,13 +164,13 @@ class Backups:
     def _copy(self, folder: Folder, report: Report) -> Snapshot:
         ours, theirs = self.history.repository, folder.repository
         # After a purge the copy must lose commits, and otherwise the history must gain those it lacks.
-        if folder.generation == self.history.generation():
+        if not self.history.was_rewritten_since(folder.generation):
             self.history.take_in(theirs, say("backup.joined"), report)
         self.history.compact()
         tip = ours.tip()
         assert tip is not None
         mirror.copy_objects(ours, theirs, report)
-        if not check(theirs, report, [tip]).ok:
+        if not check(theirs, report, [tip], theirs.ref(NEWEST)).ok:
             if not check(ours, report).ok:
                 self.history.report_damage(ours.dir)
             raise Refusal("VERIFY", say("backup.incomplete", dir=theirs.dir))
@@ -169,12 +178,14 @@ class Backups:
 
     def _publish(self, folder: Folder, commit: str) -> None:
         theirs = folder.repository
-        if folder.generation == self.history.generation():
-            theirs.advance(theirs.tip(), commit)
-            mirror.drop_superseded(self.history.repository, theirs)
-            if compaction.needs_compaction(theirs.dir):
-                compaction.compact(theirs.dir)
-        else:
+        if self.history.was_rewritten_since(folder.generation):
             theirs.force(commit)
             compaction.prune(theirs.dir)
             folder.generation = self.history.generation()
+            return
+        theirs.advance(theirs.tip(), commit)
+        mirror.drop_superseded(self.history.repository, theirs)
+        # The copy is already good, and the next backup tries this again.
+        with suppress(Refusal):
+            if compaction.needs_compaction(theirs.dir):
+                compaction.compact(theirs.dir)

@@ -81,11 +81,14 @@ def inventory(repository: Repository, report: Report = unreported) -> tuple[set[
     return held, [path for path in bad if path and path.exists()]
 
 
-def check(repository: Repository, report: Report = unreported, heads: Iterable[str] = ()) -> Findings:
+def check(
+    repository: Repository, report: Report = unreported, heads: Iterable[str] = (), since: str | None = None
+) -> Findings:
+    """Every file is checked, but the snapshots only back to `since`, if that one was checked before."""
     waiting = list(heads) or repository.heads()
     held, bad_files = inventory(repository, report)
     findings = Findings(bad_files=bad_files)
-    seen: set[str] = set()
+    seen = {since} & held
     trees: Lacks = {}
     step = say("backup.checking")
     with repository.objects() as objects:

@@ -74,6 +74,11 @@ class Folder:
         self.repository.prepare()
         durable.sync_directory(self.dir)
 
+    def predecessors(self) -> list[Repository]:
+        """Copies of a library of the same name, such as this one's before the machine was set up again."""
+        found = self.dir.glob(f"{self.repository.dir.name.rpartition('-')[0]}-????????")
+        return [Repository(path) for path in sorted(found) if path != self.repository.dir]
+
     @property
     def generation(self) -> str:
         """Which rewrite of the history this copy has followed."""

@@ -155,10 +155,14 @@ class History:
                 if compaction.needs_compaction(self.dir):
                     compaction.compact(self.dir)
             except Refusal as refusal:
-                log.warning("compaction failed: %s", refusal.code)
                 if refusal.code == "HISTORY_DAMAGED":
                     self.report_damage(self.dir)
+                elif refusal.code != "INTERRUPTED":
+                    self.library.alerts.post(
+                        "COMPACTION_FAILED", say("history.not_compacted", cause=refusal.text)
+                    )
                 return False
+        self.library.alerts.clear("COMPACTION_FAILED")
         return True
 
     def report_damage(self, directory: Path) -> None:
@@ -174,6 +178,9 @@ class History:
             self.repository.force(commit)
             self.timeline.forget()
             self.snapshotted.announce(commit)
+
+    def was_rewritten_since(self, generation: str) -> bool:
+        return self.generation() not in ("", generation)
 
     def generation(self) -> str:
         """Changes with each rewrite."""
@@ -217,6 +224,8 @@ class History:
         rows = self._rows_since(parents[0] if parents else None, files.get(CSV, b""))
         trailers = {"Stamp": story.next_stamp(max(stamps), datetime.now()), "Entries": str(count)}
         trailers |= story.row_trailers(rows) | {"Undoes": occasion.undoes}
+        # Two synced machines that make the same change in the same second must not write the same commit.
+        trailers["Machine"] = self.library.id_suffix
         if not parents:
             trailers["Rows"] = f"+{count} ~0 -0"
         message = story.compose(occasion.label, stories, trailers)

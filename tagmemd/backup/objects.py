@@ -14,6 +14,7 @@ from dulwich.object_store import DiskObjectStore
 from dulwich.objects import Blob, Commit, ObjectID, ShaFile, Tree
 
 from tagmemd import durable
+from tagmemd.backup.chains import read_through_deltas
 from tagmemd.backup.compaction import leftovers
 from tagmemd.errors import Refusal
 from tagmemd.messages import say
@@ -119,8 +120,8 @@ class Objects:
         return self.is_packed(name) or self.path(name).exists()
 
     def read(self, name: str, kind: type[Kind]) -> Kind:
-        # Loose first: dulwich would stop at a damaged pack although a good copy lies beside it.
-        for source in (self._loose, self._packed):
+        # A loose copy may stand in for a damaged pack, and may itself be packed while we look for it.
+        for source in (self._packed, self._loose, self._packed):
             with suppress(*UNREADABLE):
                 found = source(name)
                 if isinstance(found, kind):
@@ -132,6 +133,10 @@ class Objects:
         with suppress(OSError):
             if path and object_id(data := (self.git_dir.parent / path).read_bytes()) == name:
                 return data
+        for pack in () if self.path(name).exists() else self.store.packs:
+            with suppress(*UNREADABLE):
+                if object_id(data := read_through_deltas(pack, name)) == name:
+                    return data
         return self.read(name, Blob).data
 
     def blobs(self, commit: str) -> dict[str, str]:

@@ -6,7 +6,6 @@ from typing import Any
 
 from tagmemd.backup import versions
 from tagmemd.backup.history import History
-from tagmemd.backup.progress import Report, each, unreported
 from tagmemd.backup.rows import find_row
 from tagmemd.backup.story import Snapshot
 from tagmemd.backup.timeline import parse_day
@@ -81,12 +80,10 @@ def diff(history: History, start: str, end: str, offset: int, limit: int) -> dic
     return {"ok": True, "from": first.view(), "to": last and last.view(), **described}
 
 
-def life(
-    history: History, entry_id: str, offset: int, limit: int, report: Report = unreported
-) -> dict[str, Any]:
+def life(history: History, entry_id: str, offset: int, limit: int) -> dict[str, Any]:
     entry_id = known_id(history, entry_id)
     history.flush()
-    found = list(events(history, entry_id, report))
+    found = list(events(history, entry_id))
     if not found:
         raise Refusal("NOT_FOUND", say("history.never_held", id=entry_id[:60]))
     shown = [snapshot.view() | versions.describe_row(row) for snapshot, row in found[offset : offset + limit]]
@@ -111,13 +108,11 @@ def known_id(history: History, typed: str) -> str:
     return f"M{typed[1:]}" if typed.startswith("m-") else typed
 
 
-def events(
-    history: History, entry_id: str, report: Report = unreported
-) -> Iterator[tuple[Snapshot, RowChange]]:
+def events(history: History, entry_id: str) -> Iterator[tuple[Snapshot, RowChange]]:
     """Each snapshot that changed an entry, newest first."""
     snapshots = history.timeline.snapshots()
     suspects = [snapshot for snapshot in snapshots if snapshot.ids is None or entry_id in snapshot.ids]
-    for snapshot in each(suspects, say("history.reading"), report):
+    for snapshot in suspects:
         row = _row_change(history, snapshot, entry_id)
         # A merge only repeats what happened on the line that it brings in.
         others = (Version.of_commit(history.repository, parent) for parent in snapshot.parents[1:])

@@ -96,7 +96,7 @@ def restore_entry(backups: Backups, entry_id: str, stamp: str, path: str, *, dry
         "stamp": stamp,
         "changed": changed,
         "entries": [versions.describe_row(row)] if changed else [],
-        "note": say("history.still_superseded", ids=", ".join(successors)) if successors else "",
+        "note": say("history.still_superseded", ids=successors[-1]) if successors else "",
     }
 
 

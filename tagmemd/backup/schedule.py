@@ -4,6 +4,7 @@ import logging
 import time
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from apscheduler.schedulers.asyncio import AsyncIOScheduler
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 
 TICK_SECONDS = 30
 RETRY_SECONDS = 600
+_RECHECK_SECONDS = 3600
 _FIRST_TICK_SECONDS = 5
 # Compaction waits for a lull, unless this much is loose.
 _LULL_SECONDS, _URGENT_BYTES = 5, 64 << 20
@@ -31,7 +33,8 @@ class Schedule:
         # A job that is late, as after sleep, still runs, and only once.
         defaults = {"misfire_grace_time": None, "coalesce": True}
         self._scheduler = AsyncIOScheduler(timezone=UTC, job_defaults=defaults)
-        self._rest_until = {"backup": 0.0, "compaction": 0.0}
+        # Work that failed is left alone for a while: a backup by its folder, a compaction by its repository.
+        self._resting: dict[Path | None, float] = {}
 
     def start(self) -> None:
         # It would log every tick, and warn of each one that a long backup overlaps.
@@ -48,22 +51,32 @@ class Schedule:
             self._scheduler.shutdown(wait=False)
 
     def tick(self) -> None:
-        backups = self._backups
-        if self._is_backup_due(backups.watermark()) and time.monotonic() >= self._rest_until["backup"]:
+        backups, mark = self._backups, self._backups.watermark()
+        if self._is_backup_due(mark) and self._may_run(mark.dir):
             try:
                 backups.back_up()
             except Refusal as refusal:
                 # Looking for a drive costs nothing, so it is used as soon as it is back.
                 if refusal.code != "DIR_MISSING":
-                    self._rest_until["backup"] = time.monotonic() + RETRY_SECONDS
+                    self._resting[mark.dir] = time.monotonic() + RETRY_SECONDS
         backups.warnings.review(backups.watermark())
         self._compact()
-        every = timedelta(days=backups.library.config.current.backup.verify_every_days)
         with suppress(Refusal, OSError):
             if not backups.record.facts.verified_at:
                 backups.record.update(verified_at=time.time())
-            elif abs(time.time() - backups.record.facts.verified_at) >= every.total_seconds():
+            elif self._is_verification_due():
                 verify(backups)
+
+    def _may_run(self, place: Path | None) -> bool:
+        return not self._backups.closed.is_set() and time.monotonic() >= self._resting.get(place, 0)
+
+    def _is_verification_due(self) -> bool:
+        library = self._backups.library
+        every = library.config.current.backup.verify_every_days * 86400
+        # A backup or a person's own git may have mended the damage, and only a check can clear its alert.
+        if "HISTORY_DAMAGED" in library.alerts:
+            every = _RECHECK_SECONDS
+        return abs(time.time() - self._backups.record.facts.verified_at) >= every
 
     def _is_backup_due(self, mark: Watermark) -> bool:
         library, facts = self._backups.library, self._backups.record.facts
@@ -73,7 +86,7 @@ class Schedule:
         # Failing backups are tried again until one works, since only that clears their alert.
         failing = "BACKUP_FAILED" in library.alerts
         used = facts.dir == str(folder.dir)
-        purged = folder.repository.exists() and folder.generation != self._history.generation()
+        purged = folder.repository.exists() and not self._backups.other_copy()
         # A drive that is unplugged between backups is no reason for one.
         has_copy = used and (folder.repository.exists() or not folder.dir.is_dir())
         if failing or purged or status.due_reasons(library, mark, has_copy):
@@ -91,10 +104,8 @@ class Schedule:
             tick.modify(next_run_time=_after(TICK_SECONDS))
 
     def _compact(self) -> None:
-        if time.monotonic() < self._rest_until["compaction"]:
-            return
-        if not self._history.compact():
-            self._rest_until["compaction"] = time.monotonic() + RETRY_SECONDS
+        if self._may_run(self._history.dir) and not self._history.compact():
+            self._resting[self._history.dir] = time.monotonic() + RETRY_SECONDS
 
 
 def _after(seconds: float) -> datetime:

@@ -1,5 +1,6 @@
 """Finds what a person wants restored: a snapshot, a backup, a flat set of the plugin's, or a library's folder."""
 
+import re
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -14,6 +15,8 @@ from tagmemd.engine.layout import CSV, DICTIONARY, INDEX, LEDGER, MISSES, Layout
 from tagmemd.engine.sheet import check_size
 from tagmemd.errors import Refusal
 from tagmemd.messages import say
+
+_EXACT = re.compile(r"\d{8}-\d{6}|(?!\d{8}$)[0-9a-f]{7,40}")
 
 
 class Source(NamedTuple):
@@ -35,16 +38,17 @@ def find(backups: Backups, stamp: str, path: str) -> Source:
     try:
         return _in_repository(backups.history.repository, stamp, backups.history.timeline)
     except Refusal as refusal:
-        if (folder := backups.folder()) and refusal.code != "AMBIGUOUS":
-            if stamp in flat.stamps(folder.dir):
-                return _flat(folder.dir, stamp)
-            # What `main` means in the backup is older than what a person asks for here.
-            exact = stamp
-            if isinstance(refusal, Damaged):
-                exact = backups.history.timeline.find(stamp).commit
+        folder = backups.folder()
+        if not folder or refusal.code == "AMBIGUOUS":
+            raise
+        if stamp in flat.stamps(folder.dir):
+            return _flat(folder.dir, stamp)
+        # A name such as main~1 means another snapshot in a backup, so only exact ones are looked up there.
+        exact = backups.history.timeline.find(stamp).commit if isinstance(refusal, Damaged) else stamp
+        for repository in filter(None, [backups.other_copy(), *folder.predecessors()]):
             with suppress(Refusal):
-                if folder.repository.exists() and folder.generation == backups.history.generation():
-                    return _in_repository(folder.repository, exact)
+                if _EXACT.fullmatch(exact):
+                    return _in_repository(repository, exact)
         raise
 
 

@@ -4,10 +4,11 @@ import re
 import threading
 from collections import Counter
 from contextlib import suppress
-from datetime import date
+from datetime import date, datetime, time
 from typing import Any
 
 from dulwich.objects import Commit, ShaFile, Tag
+from dulwich.refs import Ref, check_ref_format
 
 from tagmemd.backup.objects import Damaged
 from tagmemd.backup.repository import Repository
@@ -23,6 +24,16 @@ def parse_day(text: str) -> date | None:
     with suppress(ValueError):
         if parts := _DAY.fullmatch(text.strip()):
             return date(*map(int, parts.groups()))
+    return None
+
+
+def _moment(text: str) -> datetime | None:
+    """The end of a day, or of a minute or second in it."""
+    typed_day, _, clock = text.replace("T", " ").replace("：", ":").partition(" ")
+    with suppress(ValueError, OverflowError):
+        if day := parse_day(typed_day):
+            hour, minute, second = [*map(int, clock.split(":") if clock else [23]), 59, 59][:3]
+            return datetime.combine(day, time(hour, minute, second))
     return None
 
 
@@ -62,7 +73,7 @@ class Timeline:
         return [{"day": day.isoformat(), "snapshots": taken[day], "rows": rows[day]} for day in sorted(taken)]
 
     def find(self, name: str) -> Snapshot:
-        """By stamp, day, commit id, branch, tag or `:/text`, each with git's `~n` and `^n` if wanted."""
+        """By stamp, time, commit id, branch, tag or `:/text`, each with git's `~n` and `^n` if wanted."""
         parts = _REVISION.fullmatch(name.strip().removesuffix("^{commit}").removesuffix("^{}"))
         commit = self._named(parts[1]) if parts else None
         for step, digits in re.findall(r"([~^])(\d*)", parts[2] if parts else ""):
@@ -78,8 +89,9 @@ class Timeline:
         # A person's checkout or reset must not change what these mean.
         if name in ("HEAD", "@", "main", "latest"):
             return self._repository.tip()
-        for prefix in ("", "refs/", "refs/tags/", "refs/heads/", "refs/remotes/"):
-            if ".." not in name and (target := self._repository.ref(prefix + name)):
+        for prefix in ("refs/", "refs/tags/", "refs/heads/", "refs/remotes/"):
+            ref = prefix + name.removeprefix("refs/")
+            if check_ref_format(Ref(ref.encode())) and (target := self._repository.ref(ref)):
                 return self._peel(target)
         snapshots = self.snapshots()
         if name.startswith(":/"):
@@ -92,8 +104,9 @@ class Timeline:
                 raise Refusal("AMBIGUOUS", say("history.ambiguous", name=name))
             if found := matches[0] if matches else len(name) == 40 and self._peel(name.lower()):
                 return found
-        day = parse_day(name)
-        return next((each.commit for each in snapshots if each.at.date() <= day), None) if day else None
+        moment = _moment(name)
+        earlier = (each for each in snapshots if moment and each.at.replace(tzinfo=None) <= moment)
+        return next((each.commit for each in earlier), None)
 
     def _peel(self, name: str) -> str | None:
         with self._repository.objects() as objects, suppress(Damaged):

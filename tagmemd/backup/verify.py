@@ -23,9 +23,8 @@ def verify(backups: "Backups", *, repair: bool = False, report: Report = unrepor
     with history.upkeep:
         copies = {"history": history.repository}
         folder = backups.folder()
-        # A copy that has not yet followed a purge must not hand back what was purged.
-        if folder and folder.repository.exists() and folder.generation == history.generation():
-            copies["backup"] = folder.repository
+        if other := backups.other_copy():
+            copies["backup"] = other
         found = {name: check(copy, report) for name, copy in copies.items()}
         left, lost = found, 0
         if repair and not all(findings.ok for findings in found.values()):

@@ -34,6 +34,8 @@ class Watermark:
     def update(self, **values: object) -> None:
         if self.problem:
             raise self.problem
+        # Its drive may have gone during a long backup, and must not be made anew on the system disk.
+        self.path.parent.stat()
         self.values = (self.values or BACKUP_DEFAULTS) | values
         durable.replace(self.path, (json.dumps(self.values, ensure_ascii=False, indent=2) + "\n").encode())
 

@@ -30,7 +30,7 @@ _dry_run = click.option("--dry-run", "--preview", is_flag=True, help="Only say w
 def log(entry_id: str | None, day: str | None, limit: int, offset: int, as_json: bool) -> None:
     """List snapshots, or everything that happened to one entry."""
     path = "/history/entry" if entry_id else "/history"
-    reply = Client.connect().get(path, id=entry_id, day=day, limit=limit, offset=offset)
+    reply = Client.connect().get(path, id=entry_id, day=day, fresh=True, limit=limit, offset=offset)
     if as_json:
         print_json(reply)
         return
@@ -64,7 +64,7 @@ def diff(start: str | None, end: str | None, limit: int, offset: int, as_json: b
     """
     if start and not end and ".." in start:
         start, _, end = start.partition("..")
-    query = {"from": start, "to": end, "limit": limit, "offset": offset}
+    query = {"from": start, "to": end, "fresh": True, "limit": limit, "offset": offset}
     reply = Client.connect().get("/history/diff" if start else "/history/changes", **query)
     if as_json:
         print_json(reply)

@@ -1,15 +1,18 @@
+import random
 from datetime import date
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tagmemd.backup import reading, rows
-from tagmemd.backup.objects import Objects
+from tagmemd.backup import compaction, reading, rows
+from tagmemd.backup.chains import read_through_deltas
+from tagmemd.backup.compaction.layout import Layout
+from tagmemd.backup.objects import Objects, object_id
 from tagmemd.engine.change import compare
 from tagmemd.engine.entry import Entry
 from tagmemd.engine.sheet import Form, read_sheet
-from tests.history.rig import Rig, refusal
+from tests.history.rig import Rig, git, refusal
 
 
 def test_a_diff_goes_by_entry_and_field(rig):
@@ -68,6 +71,22 @@ def test_the_timeline_and_small_changes_are_read_without_unpacking_a_file(rig, m
     assert history.timeline.activity() == [{"day": date.today().isoformat(), "snapshots": 3, "rows": 2}]
     assert reading.changes(history, "main", 0, 50)["entries"][0]["content"] == "two"
     assert reading.life(history, first, 0, 50)["total"] == 1
+
+
+@pytest.mark.parametrize("packer", [compaction.compact, lambda repo: git(repo, "repack", "-adfq")])
+def test_every_version_reads_back_through_its_deltas(rig, packer):
+    chance, stored = random.Random(3), {}
+    rig.add(*(chance.randbytes(150).hex() for _ in range(400)))
+    for number in range(12):
+        rig.edit(chance.choice(rig.library.table.entries).id, content=chance.randbytes(number * 20).hex())
+        rig.remove(chance.choice(rig.library.table.entries).id)
+        rig.step(f"第 {number} 条")
+        stored[object_id(rig.csv())] = rig.csv()
+    packer(rig.repo)
+    with rig.history.repository.objects() as objects:
+        [pack] = objects.store.packs
+        assert Layout(rig.repo).packs()[0].stat().st_size < 2 * len(rig.csv())
+        assert {name: read_through_deltas(pack, name) for name in stored} == stored
 
 
 cells = st.text('ab中,"\n', max_size=6)

@@ -104,7 +104,22 @@ def test_a_source_that_is_no_library_changes_nothing(rig, files):
 
 
 @pytest.mark.parametrize(
-    "name", ["", "nope", "main~99", "../../HEAD", "20200101-000000", "a\0b", "0" * 40, "é"]
+    "name",
+    [
+        "",
+        "/etc/hosts",
+        "refs/",
+        "a b:c",
+        "x" * 299,
+        "2020-1-1 25:00",
+        "nope",
+        "main~99",
+        "../../HEAD",
+        "20200101-000000",
+        "a\0b",
+        "0" * 40,
+        "é",
+    ],
 )
 def test_an_unknown_name_is_refused(rig, name):
     assert refusal(restore.restore, rig.backups, name).code == "NO_SNAPSHOT"
@@ -136,6 +151,17 @@ def test_a_folder_with_several_libraries_asks_which(rig):
     text = refusal(restore.restore, rig.backups, "", str(rig.drive)).text
     assert str(rig.copy) in text
     assert str(other.copy) in text
+
+
+def test_a_backups_stamp_still_restores_after_the_machine_state_was_lost(rig):
+    rig.add("one")
+    stamp = rig.back_up()["stamp"]
+    rig.add("two")
+    shutil.rmtree(rig.base / "home")
+    again = Rig(rig.base)
+    assert refusal(restore.restore, again.backups, "main").code == "NO_SNAPSHOT"
+    restore.restore(again.backups, stamp)
+    assert again.contents == ["one"]
 
 
 def test_a_lost_data_directory_comes_back_with_its_backup_folder(rig):

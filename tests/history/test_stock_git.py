@@ -107,4 +107,4 @@ def test_any_revision_names_a_snapshot(rig):
     ):
         assert find(name).commit == first, name
     assert find(find(first).stamp).commit == first
-    assert find("2999/1/1").commit == second
+    assert find("2999/1/1").commit == find(f"{find(second).at:%Y-%m-%d %H:%M}").commit == second

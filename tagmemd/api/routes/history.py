@@ -9,6 +9,7 @@ from tagmemd.backup.undo import undo
 from tagmemd.backup.verify import verify
 
 Name = Annotated[str, Field(max_length=300, description="A stamp, a day or any git revision.")]
+Fresh = Annotated[bool, Field(description="First commit the changes that are waiting to settle.")]
 Id = Annotated[str, Field(max_length=200)]
 
 
@@ -18,6 +19,7 @@ class Paged(Request):
 
 
 class HistoryPage(Paged):
+    fresh: Fresh = False
     day: str = Field("", description="Only the snapshots of this day.")
 
 
@@ -27,6 +29,7 @@ class Labelled(Request):
 
 class OneSnapshot(Paged):
     stamp: Name = "main"
+    fresh: Fresh = False
 
 
 class Span(Paged):
@@ -65,6 +68,8 @@ class Verifying(Request):
 @route("GET", "/history")
 def list_history(parts: Parts, request: HistoryPage) -> Reply:
     """Snapshots, newest first."""
+    if request.fresh or not parts.history.repository.tip():
+        parts.history.flush()
     return reading.page(parts.history, request.offset, request.limit, request.day)
 
 
@@ -83,6 +88,8 @@ def activity(parts: Parts, request: Request) -> Reply:
 @route("GET", "/history/changes")
 def snapshot_changes(parts: Parts, request: OneSnapshot) -> Reply:
     """What one snapshot changed, by entry and field."""
+    if request.fresh:
+        parts.history.flush()
     return reading.changes(parts.history, request.stamp, request.offset, request.limit)
 
 
