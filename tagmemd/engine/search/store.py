@@ -1,8 +1,10 @@
 """The tantivy index: terms in, keys out. It knows nothing of where documents come from."""
 
+import ctypes
 import json
 import shutil
 import struct
+import sys
 import zlib
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -150,6 +152,7 @@ class Store:
             with _guarded():
                 writer.commit()
                 writer.wait_merging_threads()
+            _return_memory()
 
     def stamp(self, version: str) -> None:
         """Note that the last commit holds exactly this version of the documents."""
@@ -162,6 +165,12 @@ class Store:
             if self._folder and version:
                 return (self._folder / "stamp").read_text("utf-8") == _stamp(self._folder, version)
         return False
+
+
+def _return_memory() -> None:
+    """glibc keeps what a writer's threads have freed, some 40 MB, until it is told to let go."""
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)
 
 
 def _meta(folder: Path) -> dict[str, object]:
