@@ -1,21 +1,19 @@
-"""`config.toml`: read, changed without losing the user's comments, and applied without a restart."""
+"""The settings in force, which follow `config.toml` without a restart."""
 
 import threading
-from collections.abc import Mapping, MutableMapping
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-import tomlkit
-from pydantic import ValidationError
-from tomlkit.exceptions import TOMLKitError
-
 from tagmemd import durable, paths
+from tagmemd.config.document import broken, parse_settings, patched
 from tagmemd.config.settings import Settings
-from tagmemd.errors import Refusal, explain
-from tagmemd.messages import say, use_language
+from tagmemd.errors import Refusal
+from tagmemd.messages import use_language
 from tagmemd.signals import Signal
-from tagmemd.text import decode
+
+__all__ = ["Config", "parse_settings", "patched"]
 
 
 class Config:
@@ -36,57 +34,34 @@ class Config:
     def reload(self) -> None:
         with self._lock:
             try:
-                data = self._bytes()
-                if data != self._seen:
+                if (data := self._read()) != self._seen:
                     self._seen = data
-                    self._apply(self._check(self._parse(data)), data)
+                    self._apply(data)
             except Refusal as problem:
                 if not self.is_known:
                     with suppress(OSError, Refusal):
-                        data = self._last_good.read_bytes()
-                        self._apply(self._check(self._parse(data)), data)
+                        self._apply(self._last_good.read_bytes())
                 self.problem = problem
 
     def update(self, patch: Mapping[str, Any]) -> Settings:
-        """Merge camelCase keys into the file. None puts a key back to its default."""
         with self._lock:
-            document = self._parse(self._bytes())
-            before = tomlkit.dumps(document)
-            try:
-                _merge(document, patch)
-            except (TOMLKitError, TypeError, ValueError) as error:
-                raise self._broken(error) from error
-            settings = self._check(document)
-            if (after := tomlkit.dumps(document)) != before:
-                durable.replace(self.path, after.encode(), private=True)
-            self._seen = None
-            self._apply(settings, after.encode())
-            return settings
+            before = self._read()
+            if (after := patched(before, patch, self.path)) != before:
+                durable.replace(self.path, after, private=True)
+            self.reload()
+            return self.current
 
-    def _bytes(self) -> bytes:
+    def _read(self) -> bytes:
         try:
             return self.path.read_bytes()
         except FileNotFoundError:
             return b""
         except OSError as error:
-            raise self._broken(error) from error
+            self._seen = None
+            raise broken(self.path, error) from error
 
-    def _parse(self, data: bytes) -> tomlkit.TOMLDocument:
-        try:
-            return tomlkit.parse(decode(data, self.path))
-        except (TOMLKitError, RecursionError) as error:
-            raise self._broken(error) from error
-
-    def _check(self, document: tomlkit.TOMLDocument) -> Settings:
-        try:
-            return Settings.model_validate(document.unwrap())
-        except ValidationError as error:
-            raise self._broken(explain(error)) from error
-
-    def _broken(self, cause: object) -> Refusal:
-        return Refusal("BAD_CONFIG", say("base.bad_config", path=self.path, cause=cause))
-
-    def _apply(self, settings: Settings, data: bytes) -> None:
+    def _apply(self, data: bytes) -> None:
+        settings = parse_settings(data, self.path)
         self.problem, self.is_known = None, True
         with suppress(OSError):
             if (self._last_good.read_bytes() if self._last_good.exists() else b"") != data:
@@ -96,15 +71,3 @@ class Config:
         if settings != self.current:
             self.current = settings
             self.changed.announce(settings)
-
-
-def _merge(table: MutableMapping[str, Any], patch: Mapping[str, Any]) -> None:
-    for key, value in patch.items():
-        if value is None:
-            table.pop(key, None)
-        elif isinstance(value, Mapping):
-            if not isinstance(table.get(key), Mapping):
-                table[key] = tomlkit.table()
-            _merge(table[key], value)
-        else:
-            table[key] = value

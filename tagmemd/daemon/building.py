@@ -24,6 +24,7 @@ from tagmemd.engine.projects import Projects
 from tagmemd.engine.search import Finder
 from tagmemd.engine.working_copies import WorkingCopies
 from tagmemd.messages import say
+from tagmemd.watch.cards import cards_target
 from tagmemd.watch.notices import Notices
 from tagmemd.watch.targets import config_target, library_target, working_copies_target
 from tagmemd.watch.watcher import Watcher
@@ -68,6 +69,7 @@ def start(parts: Parts, stack: ExitStack) -> None:
     parts.watcher.follow(config_target(parts.config, parts.alerts))
     parts.watcher.follow(working_copies_target(parts.working_copies))
     parts.watcher.follow(parts.notices.target())
+    parts.watcher.follow(cards_target(parts.cards))
     for part in (parts.history, parts.backups, parts.health, parts.watcher, parts.sync, parts.purge):
         part.start()
         stack.callback(part.close)

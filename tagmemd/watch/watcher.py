@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 class Target:
     # Asked again after each refresh. Folders are watched, because a watch on a file dies at its first rename.
     folders: Callable[[], Iterable[Path]]
-    # Whether an event for this path is worth a refresh.
+    # Whether an event for this path is worth a refresh. It is asked about every path, so it may take notes.
     wants: Callable[[str], bool]
     # Looks at the files. May return the seconds after which it wants to look again.
     refresh: Callable[[], float | None]
@@ -112,7 +112,7 @@ class Watcher:
             ):
                 self._error = ""
                 for target in targets:
-                    if any(target.wants(path) for _, path in changes):
+                    if [path for _, path in changes if target.wants(path)]:
                         self._due[target] = 0.0
                         self._wake.set()
         except (OSError, RuntimeError) as error:
