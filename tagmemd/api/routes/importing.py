@@ -1,0 +1,125 @@
+"""Bringing in memories from elsewhere. The readers are loaded on first use, to keep the start quick."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from pydantic import Base64Bytes, Field, StrictBool
+
+from tagmemd.api.parts import Parts
+from tagmemd.api.routing import Reply, Request, route
+from tagmemd.backup.folder import typed_path
+from tagmemd.engine.sheet import MAX_BYTES
+from tagmemd.errors import Refusal
+from tagmemd.messages import say
+
+if TYPE_CHECKING:
+    from tagmemd.importers.reading import Reader
+    from tagmemd.importers.source import Source
+
+# Anything larger comes by path, up to the library's own limit.
+_MOST_SENT = 128 * 2**20
+
+
+class DroppedFile(Request):
+    name: str = Field(min_length=1, max_length=1000)
+    base64: Base64Bytes
+
+
+class Merge(Request):
+    """Give one of `path`, `files` and `text`. `project` is for a source that names none, such as Markdown."""
+
+    path: str = Field("", max_length=4096)
+    files: list[DroppedFile] = Field([], max_length=10_000)
+    text: str = ""
+    project: str = Field("", max_length=200)
+    # As in the plugin, only a literal true counts: any other value leaves a dry run.
+    apply: StrictBool | str | int | None = False
+    confirm_outside: bool = False
+    apply_auto_fill: bool = False
+
+
+@route("POST", "/merge", max_body=_MOST_SENT)
+def merge(parts: Parts, request: Merge) -> Reply:
+    """Plan an import from any supported source, and with `apply` carry it out."""
+    from tagmemd.importers import dropped, found
+    from tagmemd.importers.reading import Reader
+
+    library, sent = parts.library, not request.path.strip()
+    reader = Reader(library, parts.projects, " ".join(request.project.split()), dropped=sent)
+    parts.progress.report(say("importing.reading"), 0, 0)
+    if not sent:
+        path, files, about = _permitted(parts, request)
+        report = _run(
+            parts,
+            request,
+            reader,
+            reader.read_files(files, path),
+            files[0].name if len(files) == 1 else path.name,
+        )
+        if request.apply is True:
+            found.note_imported(library, files)
+        return {"source": str(path), "sourceInfo": about} | report
+    if request.files:
+        with dropped.laid_out({file.name: file.base64 for file in request.files}, library.state) as files:
+            name, source = files[0].name, reader.read_files(files)
+    elif request.text.strip():
+        name = say("importing.pasted")
+        source = reader.read_text(request.text, name)
+    else:
+        raise Refusal("SOURCE_MISSING", say("importing.no_source"))
+    return {"source": name} | _run(parts, request, reader, source, name)
+
+
+@route("GET", "/import/found")
+def list_found(parts: Parts, request: Request) -> Reply:
+    """The old plugins' data on this machine, with how many of its entries and cards are not here yet."""
+    from tagmemd.importers.found import not_imported
+    from tagmemd.importers.report import kind_label
+
+    return {
+        "found": [
+            {"path": str(path), "kind": kind, "kindLabel": kind_label(kind), "count": count}
+            for path, kind, count in not_imported(parts.cards, parts.projects)
+        ]
+    }
+
+
+def _run(parts: Parts, request: Merge, reader: "Reader", source: "Source", name: str) -> Reply:
+    from tagmemd.importers.plan import Plan
+    from tagmemd.importers.report import describe
+
+    plan = Plan(parts.cards, source, reader.workspaces, parts.progress.report)
+    if request.apply is not True:
+        return describe(plan, applied=False)
+    plan.apply(name, fill_blanks=request.apply_auto_fill)
+    return describe(plan, applied=True) | {"status": parts.backups.status()}
+
+
+def _permitted(parts: Parts, request: Merge) -> tuple[Path, list[Path], Reply]:
+    from tagmemd.importers.locating import locate
+
+    path = source_path(request.path)
+    files = locate(path)
+    size = sum(file.stat().st_size for file in files)
+
+    def lies_in(folder: Path | None) -> bool:
+        return bool(folder and all(file.resolve().is_relative_to(folder.resolve()) for file in files))
+
+    in_library, in_backups = lies_in(parts.library.layout.root), lies_in(parts.backups.watermark().dir)
+    if size > MAX_BYTES:
+        raise Refusal("SOURCE_TOO_LARGE", say("library.too_large", name=path, limit=MAX_BYTES // 2**20))
+    if not (in_library or in_backups or request.confirm_outside):
+        raise Refusal("SOURCE_OUTSIDE", say("importing.outside", path=path))
+    about = {
+        "confirmedOutside": not (in_library or in_backups),
+        "inBackupDir": in_backups,
+        "inLibDir": in_library,
+    }
+    return path, files, {"bytes": size, **about}
+
+
+def source_path(typed: str) -> Path:
+    try:
+        return typed_path(typed)
+    except Refusal as refusal:
+        raise Refusal("SOURCE_NOT_ABSOLUTE", say("importing.not_absolute")) from refusal

@@ -1,0 +1,122 @@
+"""tagmemd import."""
+
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from tagmemd import paths
+from tagmemd.cli.output import json_option, post_with_progress, print_json, print_table, show
+from tagmemd.client import Client
+from tagmemd.engine.vocabulary import shown_field, shown_value, stored_column
+from tagmemd.messages import say
+
+Json = dict[str, Any]
+_SHOWN = 10
+
+
+@click.command("import")
+@click.argument("path", required=False)
+@click.option("--apply", is_flag=True, help="Carry the plan out.")
+@click.option("--project", default="", help="The project for a source that names none, such as Markdown.")
+@click.option("--fill", is_flag=True, help="Give a table's blank tags the proposed values.")
+@click.option("--remove-old", is_flag=True, help="Delete the imported SKILL.md cards of the workspace PATH.")
+@json_option
+def import_memories(
+    path: str | None, apply: bool, project: str, fill: bool, remove_old: bool, as_json: bool
+) -> None:
+    """Bring in memories from a file or folder.
+
+    Reads memory.csv, entries.jsonl, memory.db, SKILL.md folders, Markdown files such as CLAUDE.md, the
+    MCP memory server's file and tagmemd's exports. Without --apply it only shows the plan. Without PATH it
+    lists the old plugins' data on this machine.
+    """
+    if path is None:
+        if apply or remove_old:
+            raise click.UsageError(say("importing.needs_path"))
+        return _list_found(as_json)
+    if remove_old:
+        return _remove_old(str(paths.absolute(path)), apply, as_json)
+    body = {"path": str(paths.absolute(path)), "confirmOutside": True, "project": project}
+    report = post_with_progress(Client.connect(), "/merge", body | {"apply": apply, "applyAutoFill": fill})
+    return print_json(report) if as_json else _show_report(report)
+
+
+def _list_found(as_json: bool) -> None:
+    reply = Client.connect().get("/import/found")
+    if as_json:
+        return print_json(reply)
+    for found in reply["found"]:
+        show(say("importing.found", **found))
+    return None if reply["found"] else show(say("importing.none_found"))
+
+
+def _remove_old(workspace: str, apply: bool, as_json: bool) -> None:
+    reply = Client.connect().post("/cards/legacy/remove", {"workspace": workspace, "confirm": apply})
+    if as_json:
+        return print_json(reply)
+    for kept in reply["kept"]:
+        show(f"{kept['name']}: {kept['why']}")
+    return show(reply["summary"], bold=True)
+
+
+def _show_report(report: Json) -> None:
+    counts = report["counts"]
+    show(f"{report['source']} ({report['kindLabel']})")
+
+    def section(
+        key: str, total: int, items: list[Json], cells: Callable[[Json], list[str]], most: int = _SHOWN
+    ) -> None:
+        if total:
+            show(f"\n{say(f'importing.heading_{key}')} ({total:,})", bold=True)
+            print_table([], [cells(item) for item in items[:most]])
+            if (more := total - len(items[:most])) > 0:
+                show(say("importing.more", count=more), dim=True)
+
+    def explained(item: Json) -> list[str]:
+        return [item["id"], f"{item['preview']}\n{item['why']}".strip()]
+
+    new_cards = [card for card in report["cardList"] if card["outcome"] == "new"]
+    kept_cards = [card for card in report["cardList"] if card["outcome"] == "kept"]
+    for key, total, items, cells in (
+        (
+            "new",
+            counts["new"],
+            report["newList"],
+            lambda e: [e["id"], shown_value("项目", e["项目"]), e["preview"]],
+        ),
+        ("cards", counts["cards"], new_cards, _card),
+        ("kept", counts["cardsKept"], kept_cards, _card),
+        ("workspaces", len(report["workspaces"]), report["workspaces"], lambda w: [w["path"], w["project"]]),
+        ("renumbered", counts["idCollision"], report["renumberedList"], _renumbered),
+        ("tags", counts["tagDiff"], report["tagDiffs"], _diffs),
+        ("warnings", counts["warning"], report["warningList"], explained),
+    ):
+        section(key, total, items, cells)
+    section("invalid", counts["invalid"], report["invalidList"], explained, 50)
+    section("secret", counts["secret"], report["secretList"], explained, 50)
+    show(f"\n{report['summary']}", bold=True)
+    if report["dryRun"]:
+        for fill in report["autoFill"]:
+            value = shown_value(stored_column(fill["字段"]), fill["建议值"])
+            show(say("importing.fill_hint", field=shown_field(fill["字段"]), value=value, count=fill["条数"]))
+    if report["changes"]:
+        show(say("importing.apply_hint" if report["dryRun"] else "importing.undo_hint"))
+
+
+def _card(card: Json) -> list[str]:
+    return [card["name"], shown_value("项目", card["project"]), card["preview"]]
+
+
+def _renumbered(item: Json) -> list[str]:
+    return [item["id"] + (item["to"] and f" → {item['to']}"), item["preview"]]
+
+
+def _diffs(item: Json) -> list[str]:
+    def worded(diff: Json) -> str:
+        local, incoming = (
+            shown_value(stored_column(diff["field"]), diff[side]) or "—" for side in ("local", "incoming")
+        )
+        return say("importing.tag_diff", field=shown_field(diff["field"]), local=local, incoming=incoming)
+
+    return [item["id"], item["preview"], "; ".join(map(worded, item["diffs"]))]

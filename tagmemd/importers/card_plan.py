@@ -1,0 +1,102 @@
+"""Sets a source's cards against the library's. A card that is here is never overwritten unasked."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from itertools import count
+from typing import Literal, NamedTuple
+
+from tagmemd.engine.cards import Arrival, Card, Cards, arrival_files, usage_file
+from tagmemd.engine.cards.assets import MAX_ASSET_BYTES
+from tagmemd.engine.cards.screening import find_secrets
+from tagmemd.engine.layout import CARDS, is_tracked
+from tagmemd.errors import Refusal
+from tagmemd.importers.formats.card_folders import left_out_asset
+from tagmemd.importers.screening import Withheld
+from tagmemd.importers.source import Unreadable
+
+# kept: the library has another card of that name, which stays. replaced: it gives way.
+Outcome = Literal["new", "duplicate", "kept", "replaced"]
+
+
+class Planned(NamedTuple):
+    arrival: Arrival
+    outcome: Outcome
+    files: dict[str, bytes]
+
+
+class CardPlan:
+    def __init__(self, cards: Cards, arrivals: Iterable[Arrival], *, overwrite: bool = False) -> None:
+        self._cards = cards
+        self._overwrite = overwrite
+        self.planned: list[Planned] = []
+        self.invalid: list[Unreadable] = []
+        self.withheld: list[Withheld] = []
+        arrivals = _told_apart(arrivals)
+        self._held = self._library_cards() if arrivals else {}
+        for arrival in arrivals:
+            self._plan(self._with_storable_assets(arrival))
+
+    def having(self, *outcomes: Outcome) -> list[Arrival]:
+        return [planned.arrival for planned in self.planned if planned.outcome in outcomes]
+
+    def still_holds(self) -> bool:
+        held = self._library_cards() if self.planned else {}
+        return all(held.get(arrival.key) == self._held.get(arrival.key) for arrival, _, _ in self.planned)
+
+    def files(self) -> dict[str, bytes]:
+        files = {path: data for planned in self.planned for path, data in planned.files.items()}
+        used = self.having("new", "duplicate", "replaced")
+        return files | usage_file(self._cards, used) if used else files
+
+    def _library_cards(self) -> dict[tuple[str, str], Card]:
+        self._cards.adopt()
+        return {stored.key: stored.card for stored in self._cards.everything()}
+
+    def _plan(self, arrival: Arrival) -> None:
+        card, held = arrival.card, self._held.get(arrival.key)
+        if held and not self._overwrite:
+            self.planned.append(Planned(arrival, "duplicate" if says_the_same(held, card) else "kept", {}))
+            return
+        try:
+            self.planned.append(
+                Planned(arrival, "replaced" if held else "new", arrival_files(self._cards, arrival))
+            )
+        except Refusal as refusal:
+            if refusal.code == "SECRET":
+                self.withheld.append(
+                    Withheld(card.name, card.description, find_secrets(card, arrival.assets))
+                )
+            else:
+                self.invalid.append(Unreadable(card.name, 0, refusal.text, card.description))
+
+    def _with_storable_assets(self, arrival: Arrival) -> Arrival:
+        """One odd file does not keep its card out."""
+        assets = {}
+        for path, data in arrival.assets.items():
+            if len(data) <= MAX_ASSET_BYTES and is_tracked(f"{CARDS}/" + path.replace("\\", "/")):
+                assets[path] = data
+            else:
+                self.invalid.append(left_out_asset(arrival.card.name, path))
+        return replace(arrival, assets=assets)
+
+
+def says_the_same(one: Card, other: Card) -> bool:
+    return one.text().split() == other.text().split()
+
+
+def _told_apart(arrivals: Iterable[Arrival]) -> list[Arrival]:
+    """The plugin takes D:\\AI and d:\\ai for two workspaces, so one project may get two cards of one name."""
+    arrivals = list(arrivals)
+    taken = {arrival.key for arrival in arrivals}
+    kept: dict[tuple[str, str], Arrival] = {}
+    for arrival in arrivals:
+        first = kept.setdefault(arrival.key, arrival)
+        if first is arrival or (says_the_same(first.card, arrival.card) and first.assets == arrival.assets):
+            continue
+        renamed = (
+            replace(arrival, card=replace(arrival.card, name=f"{arrival.card.name}-{n}")) for n in count(2)
+        )
+        other = next(candidate for candidate in renamed if candidate.key not in taken)
+        taken.add(other.key)
+        kept[other.key] = other
+    return list(kept.values())

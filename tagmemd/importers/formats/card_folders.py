@@ -1,0 +1,101 @@
+"""Cards as folders: dsh-task-memory's from before its database, and those of another data directory."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from urllib.parse import unquote
+
+from tagmemd.engine import dates
+from tagmemd.engine.cards import USAGE, Arrival, parse_card
+from tagmemd.engine.cards.assets import MAX_ASSET_BYTES
+from tagmemd.engine.cards.card import ASSETS, CARD_FILE
+from tagmemd.engine.cards.card_file import read_text
+from tagmemd.engine.cards.shelf import key_of
+from tagmemd.engine.cards.usage import Usage
+from tagmemd.engine.layout import CARDS, read_if_present
+from tagmemd.errors import Refusal, from_os_error
+from tagmemd.importers.formats.json_lines import whole_document
+from tagmemd.importers.source import Source, Unreadable, read_file, whole_number
+from tagmemd.messages import say
+
+STATS = "stats.json"
+_LITTER = (".ds_store", "thumbs.db", "desktop.ini")
+_BLOCK_VALUE = re.compile(rb"\A(?:\xef\xbb\xbf)?---\r?\n(?:(?!---).*\n)*?(\w+): *[|>][+-]? *\r?\n")
+
+
+def read_legacy_cards(files: list[Path], project: str, *, as_plugin: bool) -> Source:
+    """With `as_plugin`, a card that dsh-task-memory could not read, and so never used, waits to be asked for."""
+    source = Source("card-folders")
+    stats = _stats(files[0].parent.parent.with_name(STATS)) if files and len(files[0].parents) > 2 else {}
+    for file in files:
+        name = file.parent.name
+        last_used = dates.unambiguous(str(stats.get(("lastUsed", name), ""))) or ""
+        _add(source, file, name, project, whole_number(stats.get(("hits", name))), last_used, as_plugin)
+    return source
+
+
+def add_library_cards(source: Source, root: Path) -> None:
+    usage = Usage(root / USAGE)
+    usage.reload()
+    for file in sorted((root / CARDS).glob(f"*/*/{CARD_FILE}")):
+        project, name = file.parent.parts[-2:]
+        hits, last_used = usage.of(key_of(f"{CARDS}/{project}/{name}"))
+        _add(source, file, unquote(name), unquote(project), hits, last_used, False)
+
+
+def files_in(folder: Path) -> Iterator[Path]:
+    """Files and links, without what file managers leave behind. A link is never followed."""
+    for child in sorted(folder.iterdir()) if folder.is_dir() and not folder.is_symlink() else ():
+        if child.is_dir() and not child.is_symlink():
+            yield from files_in(child)
+        elif child.name.lower() not in _LITTER:
+            yield child
+
+
+def _add(
+    source: Source, file: Path, name: str, project: str, hits: int, last_used: str, as_plugin: bool
+) -> None:
+    try:
+        if file.is_symlink() or not file.is_file():
+            raise Refusal("SOURCE_NOT_FILE", say("importing.not_file", path=file))
+        data = read_file(file)
+        card = parse_card(data, name)
+        if as_plugin and (block := _BLOCK_VALUE.match(data)):
+            raise Refusal(
+                "UNREADABLE", say("importing.block_value", key=block[1].decode(), folder=file.parent)
+            )
+        assets = dict(_assets(source, name, file.with_name(ASSETS)))
+    except (Refusal, OSError) as error:
+        refusal = error if isinstance(error, Refusal) else from_os_error(error)
+        source.unreadable.append(Unreadable(name, 0, refusal.text))
+    else:
+        source.cards.append(Arrival(project, card, assets, hits, last_used))
+
+
+def _assets(source: Source, name: str, folder: Path) -> Iterator[tuple[str, bytes]]:
+    for file in files_in(folder):
+        path = file.relative_to(folder).as_posix()
+        if file.is_symlink() or not file.is_file() or file.stat().st_size > MAX_ASSET_BYTES:
+            source.unreadable.append(left_out_asset(name, path))
+        else:
+            yield path, file.read_bytes()
+
+
+def left_out_asset(card: str, path: str) -> Unreadable:
+    why = say("importing.asset_left_out", limit=MAX_ASSET_BYTES // 2**20)
+    return Unreadable(f"{card}/{ASSETS}/{path}", 0, why)
+
+
+def _stats(path: Path) -> dict[tuple[str, str], object]:
+    """By (table, card). As in the plugin, a missing or broken file has none."""
+    try:
+        document = whole_document(read_text(read_if_present(path) or b"", path))
+    except (Refusal, OSError):
+        return {}
+    tables = document.items() if isinstance(document, dict) else ()
+    return {
+        (key, name): value
+        for key, table in tables
+        if isinstance(table, dict)
+        for name, value in table.items()
+    }

@@ -1,0 +1,63 @@
+"""JSON as other memory tools keep it: one object a line, where a bad line costs only itself."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from tagmemd.engine import cells
+from tagmemd.importers.source import Unreadable
+from tagmemd.messages import say
+
+_BETWEEN = re.compile(r"[\s,\ufeff]*")
+# A cell may hold raw tabs, and a very long number is no reason to fail.
+_DECODER = json.JSONDecoder(strict=False, parse_int=str, parse_float=str)
+
+
+class Record(NamedTuple):
+    line: int
+    # None for a line that is not a JSON object.
+    fields: dict[str, Any] | None
+    raw: str
+
+    def text(self, key: str) -> str:
+        value = (self.fields or {}).get(key)
+        return cells.clean(value) if isinstance(value, str) else ""
+
+    def texts(self, key: str) -> list[str]:
+        """A lone string counts as a list of one."""
+        value = (self.fields or {}).get(key)
+        items = value if isinstance(value, list) else [value]
+        return [text for item in items if isinstance(item, str) and (text := cells.clean(item))]
+
+    def unreadable(self, lacking: str) -> Unreadable:
+        key = "importing.line_not_json" if self.fields is None else "importing.line_lacks"
+        return Unreadable(self.text("id"), self.line, say(key, line=self.line, key=lacking), self.raw)
+
+
+def whole_document(text: str) -> object:
+    """The text's one JSON value; None if it has several, or is broken."""
+    try:
+        return _DECODER.decode(text)
+    except (ValueError, RecursionError):
+        return None
+
+
+def read_records(text: str) -> Iterator[Record]:
+    # Not splitlines: JSON leaves U+2028 and its kin unescaped inside a string.
+    for number, line in enumerate(re.split(r"\r\n?|\n", text), 1):
+        yield from _on_line(number, line)
+
+
+def _on_line(number: int, line: str) -> Iterator[Record]:
+    """Joining two files leaves two objects on one line, if the first lacked its final newline."""
+    at = 0
+    while (gap := _BETWEEN.match(line, at)) and gap.end() < len(line):
+        try:
+            value, at = _DECODER.raw_decode(line, gap.end())
+        except (ValueError, RecursionError):
+            value = None
+        if not isinstance(value, dict):
+            yield Record(number, None, line[gap.end() :])
+            return
+        yield Record(number, value, line[gap.end() : at])

@@ -1,0 +1,89 @@
+"""memory.csv of any width, and the 9-column table of dsh-tag-memory 1.x."""
+
+import re
+
+from tagmemd.engine import dates
+from tagmemd.engine.entry import (
+    ACTIVE,
+    DISTILLED,
+    INFERRED,
+    ON_DEMAND,
+    PROCEDURE,
+    RULE,
+    UNIVERSAL,
+    Entry,
+    split_list,
+)
+from tagmemd.engine.sheet import Damage, read_sheet
+from tagmemd.errors import Refusal
+from tagmemd.importers.source import Source, Unreadable
+from tagmemd.messages import say
+
+_RENAMED = {"编号": "id", "主要内容": "内容", "智能体": "角色", "自由标签": "关键词"}
+_NINE_HEADER = re.compile(r"^(?=[^\r\n]*编号)[^\r\n]*主要内容[^\r\n]*", re.MULTILINE)
+_PROCEDURES = ("技能", "流程", "模板")
+# 1.x files an entry whose owner it does not know under this name.
+_NO_OWNER = "引入"
+
+
+def read_table(text: str, name: str) -> Source:
+    try:
+        return _read(text, name)
+    except Refusal as refusal:
+        if refusal.code != "LEGACY_FORMAT":
+            raise
+        renamed = _NINE_HEADER.sub(_standard_header, text, count=1)
+    source = _read(renamed, name)
+    return Source("nine-columns", list(map(_from_nine, source.entries)), unreadable=source.unreadable)
+
+
+def date_in_id(entry_id: str) -> str:
+    match = re.match(r"M-(\d{8})-", entry_id)
+    return (match and dates.unambiguous(match[1])) or ""
+
+
+def _read(text: str, name: str) -> Source:
+    sheet = read_sheet(text.encode(errors="replace"), name)
+    source = Source("table", sheet.entries, header=sheet.header)
+    by_id = {entry.id: entry for entry in sheet.entries} if sheet.damage else {}
+    for record in sheet.damage:
+        if record.problem != "repeated":
+            source.unreadable.append(_unreadable(record))
+        elif by_id.get(record.guess.id, Entry()).identity != record.guess.identity:
+            # The row itself is sound, and only needs an id of its own.
+            source.entries.append(record.guess._replace(id=""))
+    return source
+
+
+def _unreadable(record: Damage) -> Unreadable:
+    why = say(f"library.damage_{record.problem}", **record._asdict())
+    return Unreadable(
+        record.id, record.line, why, record.guess.content, record.guess._replace(note=record.raw)
+    )
+
+
+def _standard_header(line: re.Match[str]) -> str:
+    return re.sub("|".join(_RENAMED), lambda name: _RENAMED[name[0]], line[0])
+
+
+def _from_nine(row: Entry) -> Entry:
+    own = dict(row.extra)
+    shape, recalls = own.pop("形态", "").strip(), own.pop("时距", "").strip()
+    day = date_in_id(row.id)
+    return row._replace(
+        content=row.content.strip(),
+        date=day,
+        context=say("entries.default_context"),
+        reason=say("importing.reason", source="dsh-tag-memory 1.x"),
+        depth=PROCEDURE if shape in _PROCEDURES else RULE,
+        distance=ON_DEMAND,
+        project=UNIVERSAL if row.project in ("", _NO_OWNER) else row.project,
+        status=row.status or ACTIVE,
+        keywords=",".join(split_list(f"{row.keywords}|{shape}")),
+        source=INFERRED,
+        kind=DISTILLED,
+        strength="1",
+        reinforced=day,
+        uses=recalls or "0",
+        extra=tuple(sorted(own.items())),
+    )

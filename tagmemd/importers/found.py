@@ -1,0 +1,96 @@
+"""The old plugins' data on this machine that has not been imported."""
+
+import json
+import logging
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from tagmemd import durable, paths
+from tagmemd.engine import founding
+from tagmemd.engine.cards import Cards
+from tagmemd.engine.layout import CSV, signature
+from tagmemd.engine.library import Library
+from tagmemd.engine.projects import Projects
+from tagmemd.errors import Refusal
+from tagmemd.importers.locating import LEGACY_CARDS, locate
+from tagmemd.importers.plan import Plan
+from tagmemd.importers.reading import Reader
+from tagmemd.importers.source import Kind
+
+log = logging.getLogger(__name__)
+
+
+class Found(NamedTuple):
+    path: Path
+    kind: Kind
+    # Entries and cards that the library lacks.
+    new: int
+
+
+def not_imported(cards: Cards, projects: Projects) -> list[Found]:
+    library = cards.library
+    receipts, found = _receipts(library), []
+    waiting = [path for path in _usual_places(library) if path.exists()]
+    for path in waiting:
+        try:
+            files = locate(path)
+            reader = Reader(library, projects)
+            source = reader.read_files(files)
+        except (Refusal, OSError) as error:
+            log.info("old data could not be read: %s", getattr(error, "code", type(error).__name__))
+            continue
+        # Cards from before the database lie in the workspaces themselves.
+        legacy = (Path(workspace, LEGACY_CARDS) for workspace in reader.workspaces.named)
+        waiting += [folder for folder in legacy if folder not in waiting and _is_local_folder(folder)]
+        # What was imported and then deleted here is not to be offered for ever.
+        if receipts.get(str(files[0].resolve())) != _version(files):
+            plan = Plan(cards, source, reader.workspaces)
+            if plan.new:
+                found.append(Found(path, source.kind, plan.new))
+    return found
+
+
+def note_imported(library: Library, files: list[Path]) -> None:
+    receipts = _receipts(library) | {str(files[0].resolve()): _version(files)}
+    with suppress(OSError):
+        durable.replace(library.state / "imported.json", json.dumps(receipts).encode())
+
+
+def _receipts(library: Library) -> dict[str, str]:
+    with suppress(OSError, ValueError):
+        return dict(json.loads((library.state / "imported.json").read_bytes()))
+    return {}
+
+
+def _version(files: list[Path]) -> str:
+    return repr(
+        [len(files), max(filter(None, map(signature, [*files, Path(f"{files[0]}-wal")])), default=None)]
+    )
+
+
+def _is_local_folder(folder: Path) -> bool:
+    # Looking at a \\server\share path would connect to that server.
+    return folder.is_absolute() and str(folder)[:2] not in ("\\\\", "//") and folder.is_dir()
+
+
+def _usual_places(library: Library) -> list[Path]:
+    dsh, root = paths.dsh_home(), library.layout.root
+    beside = root.with_name(root.name.rpartition("-")[0] or root.name)
+    libraries = [paths.default_data_dir(), *_moved_libraries(dsh), founding.oldest_library().root]
+    libraries += [beside] if founding.home_beside(beside) == root else []
+    others = dict.fromkeys(folder.resolve() for folder in libraries if folder.resolve() != root.resolve())
+    return [
+        *(folder / CSV for folder in others),
+        dsh / "local-memory/entries.jsonl",
+        dsh / "task-memory/memory.db",
+    ]
+
+
+def _moved_libraries(dsh: Path) -> Iterator[Path]:
+    """dsh-tag-memory 1.x can move its library, and notes where to."""
+    for name, key in (("tag-memory-location.json", "current"), ("tag-memory-settings.json", "dataDir")):
+        with suppress(OSError, ValueError, KeyError, TypeError):
+            if _is_local_folder(folder := Path(json.loads((dsh / name).read_bytes())[key])):
+                yield folder

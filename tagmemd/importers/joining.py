@@ -1,0 +1,114 @@
+"""Sets a source's rows against the library's, and decides what would be appended."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import count
+
+from tagmemd.engine import dates, notes, secrets
+from tagmemd.engine.entry import DISTILLED, SUPERSEDED, Entry
+from tagmemd.engine.ledger import Line
+from tagmemd.engine.links import SUPERSEDES, all_linked_ids, relinked, superseded_ids, with_link
+from tagmemd.engine.merge import merge_rows
+from tagmemd.engine.table import Table
+from tagmemd.importers.mapping import FILLED_IN
+
+# Marks an id that stands in until the import is applied, so that a dry run uses up no real one.
+_UNNUMBERED = "\0"
+
+
+class Join:
+    def __init__(self, table: Table, rows: Sequence[Entry], *, unique_ids: bool = False) -> None:
+        """With `unique_ids`, an id that both sides have names the same memory and is no collision."""
+        self.table, self._ours = table, table.entries.copy()
+        self.held = {entry.identity: entry for entry in reversed(self._ours)}
+        self._mentioned = {row.id for row in rows}
+        strays = {target for row in rows if row.note for target in all_linked_ids(row)} - self._mentioned
+        self._mentioned |= strays
+        # A link to a row that the source lacks must not retire whichever of ours has that number.
+        elsewhere = {target: f"{target}@source" for target in strays if target in table.by_id}
+        theirs = [self._as_held(relinked(row, elsewhere), unique_ids) for row in rows]
+        numbers = count()
+        merged = merge_rows(
+            [], self._ours, theirs, lambda entry: f"{_UNNUMBERED}{next(numbers)}{_UNNUMBERED}"
+        )
+        # (their row, our row)
+        self.twins = merged.twins
+        # (their row, the row to append)
+        self.added = self._still_retired(merged.added, Table(theirs), unique_ids)
+        self._new_ids = merged.new_ids
+        self._arriving = {row.id for row in rows}
+
+    def holds_for(self, table: Table) -> bool:
+        """Whether the writes made since planning leave the plan as it is."""
+        if table is not self.table:
+            return False
+        if not (since := table.entries[len(self._ours) :]):
+            return True
+        texts = {entry.identity[0] for entry in since}
+        touched = {entry.id for entry in since}.union(*map(superseded_ids, since))
+        return not (
+            touched & self._mentioned
+            or any(ours.id in touched for _, ours in self.twins)
+            or any(theirs.identity[0] in texts for theirs, _ in self.added)
+        )
+
+    def number(self, new_id: Callable[[], str]) -> None:
+        """Give real ids to the rows that wait for one. Links follow."""
+        fresh: Iterator[str] = (
+            entry_id for entry_id in iter(new_id, None) if entry_id not in self._mentioned
+        )
+        real = {entry.id: next(fresh) for _, entry in self.added if is_unnumbered(entry)}
+        if real:
+            self.added = [
+                (theirs, relinked(entry._replace(id=real[entry.id]) if entry.id in real else entry, real))
+                for theirs, entry in self.added
+            ]
+            self._new_ids = {theirs: real.get(here, here) for theirs, here in self._new_ids.items()}
+
+    def missing_uses(self, theirs: Iterable[Line], ours: Iterable[Line]) -> list[Line]:
+        """Two uses on one day read the same, so lines are counted: each comes in as often as we lack it."""
+        arriving = (
+            line._replace(id=self._new_ids.get(line.id, line.id), project=secrets.mask(line.project))
+            for line in theirs
+            if line.id and line.id in self._arriving
+        )
+        return list((Counter(arriving) - Counter(ours)).elements())
+
+    def _as_held(self, row: Entry, unique_ids: bool) -> Entry:
+        """The row with the cells that an earlier import of it filled in, so that the merge knows it again."""
+        text, project, kind = row.identity
+        if unique_ids and (ours := self.table.by_id.get(row.id)) and ours.identity[0] == text:
+            return row._replace(project=ours.project, kind=ours.kind)
+        # A library without the column holds as blank what an import calls 记忆.
+        kinds = (kind, DISTILLED, "") if kind in ("", DISTILLED) else (kind,)
+        ours = next(filter(None, (self.held.get((text, project, kind)) for kind in kinds)), None)
+        kind, day = ours.kind if ours else kind, row.date
+        if not day and ours and (not row.id or FILLED_IN in ours.note):
+            day = ours.date
+        elif not day and not row.id:
+            day = dates.today()
+        return row if (kind, day) == (row.kind, row.date) else row._replace(kind=kind, date=day)
+
+    def _still_retired(
+        self, added: list[tuple[Entry, Entry]], theirs: Table, unique_ids: bool
+    ) -> list[tuple[Entry, Entry]]:
+        """A row keeps its place in a chain of corrections, even if its successor is not appended with it."""
+        linked = Table(entry for _, entry in added).successors
+        kept = []
+        for row, appended in added:
+            entry = appended
+            if theirs.status(row) == SUPERSEDED and entry.id not in linked:
+                entry = entry._replace(status=SUPERSEDED)
+            elif unique_ids and (old := self._older_version(row)):
+                entry = with_link(entry, SUPERSEDES, old.id)
+            kept.append((row, entry))
+        return kept
+
+    def _older_version(self, row: Entry) -> Entry | None:
+        """The live row that stands for a note which its plugin has changed since."""
+        old = notes.current(self.table, row.id) if row.id in self.table.by_id else None
+        return old if old and self.table.is_live(old) and old.reinforced < row.reinforced else None
+
+
+def is_unnumbered(entry: Entry) -> bool:
+    return entry.id.startswith(_UNNUMBERED)

@@ -1,0 +1,59 @@
+"""From the path that a person gave to the files that hold the memories."""
+
+from pathlib import Path
+
+from tagmemd.backup import flat
+from tagmemd.engine.cards.card import CARD_FILE
+from tagmemd.engine.layout import CSV
+from tagmemd.errors import Refusal
+from tagmemd.messages import say
+
+LEGACY_CARDS = ".dsh/task-memory"
+MARKDOWN_SUFFIXES = (".md", ".markdown", ".mdc", ".txt")
+_DATA_FILES = (CSV, "memory.csv", "entries.jsonl", "memory.db", "memory.jsonl", "memory.json")
+_MEMORY_FILES = ("memory.md", "claude.md", "claude.local.md", "agents.md", "gemini.md")
+
+
+def locate(path: Path) -> list[Path]:
+    """One data file, some Markdown files, or the SKILL.md of each card in a folder."""
+    if not path.exists():
+        raise Refusal("SOURCE_MISSING", say("importing.missing", path=path))
+    if path.is_file():
+        return [path]
+    if not path.is_dir():
+        raise Refusal("SOURCE_NOT_FILE", say("importing.not_file", path=path))
+    if found := _data_file(path) or card_files(path) or _markdown_files(path):
+        return found
+    inside = [str(child) for child in sorted(path.iterdir())[:200] if child.is_dir() and _data_file(child)]
+    if inside:
+        raise Refusal("SOURCE_IS_DIR", say("importing.several_sources", path=path, inside=", ".join(inside)))
+    raise Refusal("SOURCE_IS_DIR", say("importing.nothing_in_folder", path=path))
+
+
+def card_files(folder: Path) -> list[Path]:
+    """`folder` is a workspace, its .dsh/task-memory, the notes folder in that, or one card."""
+    if (folder / CARD_FILE).is_file():
+        return [folder / CARD_FILE]
+    for notes in (folder / LEGACY_CARDS / "notes", folder / "task-memory/notes", folder / "notes", folder):
+        if found := sorted(notes.glob(f"*/{CARD_FILE}")):
+            return found
+    return []
+
+
+def ledger_beside(table: Path) -> Path | None:
+    """The uses that belong to a memory.csv, or to one of the plugin's stamped backups."""
+    stamped = flat.SET.fullmatch(table.name)
+    ledger = table.with_name(f"reinforce-{stamped[1]}.log" if stamped else "reinforce.log")
+    return ledger if (stamped or table.name.lower() == "memory.csv") and ledger.is_file() else None
+
+
+def _data_file(folder: Path) -> list[Path]:
+    newest_backup = [f"memory-{stamp}.csv" for stamp in flat.stamps(folder)[:1]]
+    return [folder / name for name in (*_DATA_FILES, *newest_backup) if (folder / name).is_file()][:1]
+
+
+def _markdown_files(folder: Path) -> list[Path]:
+    """A project's README is no memory, but every page in an agent's `memory` folder is."""
+    pages = sorted(path for path in folder.iterdir() if path.suffix.lower() == ".md" and path.is_file())
+    is_memory_folder = folder.name.lower() in ("memory", "memories")
+    return [page for page in pages if is_memory_folder or page.name.lower() in _MEMORY_FILES]

@@ -1,0 +1,119 @@
+"""Tells the formats apart by their content, and hands each to its reader."""
+
+import re
+from pathlib import Path
+
+from tagmemd.engine.cards.card import CARD_FILE
+from tagmemd.engine.entry import ACTIVE, Entry
+from tagmemd.engine.layout import CSV
+from tagmemd.engine.ledger import read_lines
+from tagmemd.engine.library import Library
+from tagmemd.engine.projects import Projects
+from tagmemd.engine.sheet import MAX_ROWS
+from tagmemd.engine.writing import plain_defaults
+from tagmemd.errors import Refusal
+from tagmemd.importers.formats import card_database, card_folders, exports, graph, json_lines
+from tagmemd.importers.formats.json_lines import Record
+from tagmemd.importers.formats.local_memory import read_notes
+from tagmemd.importers.formats.markdown import read_markdown
+from tagmemd.importers.formats.table import read_table
+from tagmemd.importers.locating import MARKDOWN_SUFFIXES, ledger_beside
+from tagmemd.importers.places import is_instructions, workspace_of
+from tagmemd.importers.source import Source, read_file
+from tagmemd.importers.workspaces import Workspaces
+from tagmemd.messages import say
+from tagmemd.text import decode
+
+_OPENS_JSON = re.compile(r"\s*(\[\s*)?\{\s*\"|\s*\[\s*\]\s*$")
+_LOOKS_LIKE_MARKDOWN = re.compile(r"^(#{1,6}|[-*+]) \S", re.MULTILINE)
+
+
+class Reader:
+    """`project` is for the formats that name none. `dropped` files lie in a scratch folder that says nothing."""
+
+    def __init__(
+        self, library: Library, projects: Projects, project: str = "", *, dropped: bool = False
+    ) -> None:
+        self.workspaces = Workspaces(library, projects)
+        self._dictionary = library.dictionary
+        self._project = projects.named(project).name if project else ""
+        self._dropped = dropped
+        self._scratch = library.state
+
+    def read_files(self, files: list[Path], given: Path | None = None) -> Source:
+        """`files` are what `locate` found for the path `given`."""
+        if files[0].name == CARD_FILE:
+            in_bulk = files[0].parent.parent.name == "notes" and given not in (files[0], files[0].parent)
+            return card_folders.read_legacy_cards(files, self.project_of(files[0]), as_plugin=in_bulk)
+        first, *others = map(self._read_file, files)
+        for other in others:
+            first.entries += other.entries
+            first.unreadable += other.unreadable
+        return first
+
+    def read_text(self, text: str, name: str, path: Path | None = None) -> Source:
+        text, suffix = exports.unfenced(text.removeprefix("\ufeff")), Path(name).suffix.lower()
+        if suffix in (".json", ".jsonl", ".ndjson") or _OPENS_JSON.match(text):
+            return self._read_json(text, name)
+        if suffix not in MARKDOWN_SUFFIXES or suffix == ".txt":
+            try:
+                return read_table(text, name)
+            except Refusal as refusal:
+                is_prose = suffix == ".txt" or (suffix != ".csv" and _LOOKS_LIKE_MARKDOWN.search(text))
+                if refusal.code != "BAD_HEADER" or (not is_prose and "内容" in text[:5000]):
+                    raise
+                if not is_prose:
+                    raise Refusal("BAD_HEADER", say("importing.unknown_format", name=name)) from refusal
+        if exported := exports.read_markdown_export(text, name):
+            return exported
+        blank = self._blank(by_person=is_instructions(name))
+        return read_markdown(text, name, blank._replace(project=self.project_of(path)))
+
+    def _read_file(self, path: Path) -> Source:
+        data = read_file(path)
+        if data.startswith(card_database.SQLITE_MAGIC):
+            return card_database.read_database(path, self.workspaces, self._scratch)
+        if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+            raise Refusal("SOURCE_UNREADABLE", say("importing.workbook", name=path.name))
+        source = self.read_text(decode(data, path.name), path.name, path)
+        if ledger := ledger_beside(path):
+            source.uses = read_lines(read_file(ledger), ledger.name)
+        if path.match(CSV):
+            card_folders.add_library_cards(source, path.parent.parent)
+        return source
+
+    def _read_json(self, text: str, name: str) -> Source:
+        document = json_lines.whole_document(text)
+        listed = document if isinstance(document, list) else None
+        if isinstance(document, dict):
+            if isinstance(rows := document.get("rows"), list):
+                return exports.read_json_rows(rows, name)
+            parts = [document.get(key) for key in ("entities", "relations", "entries")]
+            listed = [item for part in parts if isinstance(part, list) for item in part] or [document]
+        if listed and isinstance(listed[0], dict) and {"内容", "content"} & listed[0].keys():
+            return exports.read_json_rows(listed, name)
+        if text.count("\n") > MAX_ROWS and listed is None:
+            raise Refusal("SOURCE_TOO_MANY_ROWS", say("library.too_many_rows", name=name, limit=MAX_ROWS))
+        records = (
+            list(json_lines.read_records(text))
+            if listed is None
+            else [
+                Record(at, item if isinstance(item, dict) else None, "") for at, item in enumerate(listed, 1)
+            ]
+        )
+        if any(map(graph.is_graph_record, records)):
+            return graph.read_graph(records, self._blank()._replace(project=self.project_of(None)))
+        if records and not any(record.text("text") for record in records):
+            raise Refusal("BAD_HEADER", say("importing.unknown_format", name=name))
+        return read_notes(records, self.workspaces, self._blank())
+
+    def _blank(self, *, by_person: bool = False) -> Entry:
+        return Entry(status=ACTIVE).with_cells(plain_defaults(self._dictionary, by_person=by_person))
+
+    def project_of(self, path: Path | None) -> str:
+        folder = "" if self._project or self._dropped or path is None else workspace_of(path)
+        return (
+            self._project
+            or (folder and self.workspaces.projects([folder])[folder])
+            or self._dictionary.universal
+        )

@@ -1,0 +1,82 @@
+"""Which rows of a source may come in. Whatever opens in place may, unless it is empty or holds a secret."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from tagmemd.backup.progress import Report
+from tagmemd.engine import secrets
+from tagmemd.engine.change import RowChange
+from tagmemd.engine.dictionary import Dictionary
+from tagmemd.engine.entry import Entry
+from tagmemd.engine.merge import sealed
+from tagmemd.engine.records import MAX_CELL_CHARS
+from tagmemd.errors import Refusal
+from tagmemd.importers.mapping import ImportMap
+from tagmemd.importers.source import Source, Unreadable
+from tagmemd.messages import say
+
+_REPORT_EVERY = 1000
+
+
+class Withheld(NamedTuple):
+    id: str
+    text: str
+    # By column, or by a card's file.
+    found: dict[str, list[secrets.Secret]]
+
+
+@dataclass
+class Screened:
+    mapping: ImportMap
+    entries: list[Entry] = field(default_factory=list)
+    invalid: list[Unreadable] = field(default_factory=list)
+    withheld: list[Withheld] = field(default_factory=list)
+    # Rows without an id that only say again what another row of the source says.
+    repeats: list[Entry] = field(default_factory=list)
+
+
+def screen(source: Source, dictionary: Dictionary, report: Report) -> Screened:
+    screened = Screened(ImportMap(dictionary, source.header), invalid=list(source.unreadable))
+    step, rejected = say("importing.checking"), []
+    for number, row in enumerate(source.entries):
+        if number % _REPORT_EVERY == 0:
+            report(step, number, len(source.entries))
+        try:
+            entry = screened.mapping.apply(_storable(row))
+        except Refusal as refusal:
+            screened.invalid.append(Unreadable(row.id, 0, refusal.text, row.content or row.context, row))
+            continue
+        if not (found := secrets.find_in_entry(entry)):
+            screened.entries.append(entry)
+        elif dictionary.redacts_secrets:
+            screened.entries.append(secrets.mask_entry(entry))
+        else:
+            screened.withheld.append(Withheld(entry.id, entry.content, found))
+            rejected.append(entry)
+    # Leaving a correction out must not bring back the text that it corrected.
+    rejected += [left_out.guess for left_out in screened.invalid]
+    screened.entries = sealed(screened.entries, [RowChange(entry, None) for entry in rejected])
+    _drop_repeats(screened)
+    return screened
+
+
+def _storable(row: Entry) -> Entry:
+    if not row.content.strip():
+        raise Refusal("INVALID", say("importing.empty"))
+    if max(map(len, row)) >= MAX_CELL_CHARS:
+        raise Refusal("INVALID", say("importing.cell_too_long", limit=MAX_CELL_CHARS))
+    return row
+
+
+def _drop_repeats(screened: Screened) -> None:
+    if all(entry.id for entry in screened.entries):
+        return
+    seen = {(entry.identity, entry.status) for entry in screened.entries if entry.id}
+    kept = []
+    for entry in screened.entries:
+        if not entry.id and (entry.identity, entry.status) in seen:
+            screened.repeats.append(entry)
+        else:
+            kept.append(entry)
+            seen.add((entry.identity, entry.status))
+    screened.entries = kept

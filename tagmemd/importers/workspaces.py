@@ -1,0 +1,64 @@
+"""Which project each imported workspace becomes. Two that share a folder name stay apart."""
+
+import json
+from collections.abc import Iterable
+from contextlib import suppress
+
+from tagmemd import durable
+from tagmemd.engine.library import Library
+from tagmemd.engine.projects import Projects, path_parts
+
+
+def _place(path: str) -> str:
+    """The plugins spell one Windows folder as D:\\AI, d:\\ai and d:/ai."""
+    return "/".join(path_parts(path)).casefold()
+
+
+class Workspaces:
+    """Names are only proposed until `keep()`, so that a dry run leaves no trace."""
+
+    def __init__(self, library: Library, projects: Projects) -> None:
+        self._library = library
+        self._projects = projects
+        self._registry = library.state / "workspaces.json"
+        # Project, casefolded -> the workspace that an import first gave that name.
+        self._owners: dict[str, str] = {}
+        with suppress(OSError, ValueError):
+            self._owners = json.loads(self._registry.read_bytes())
+        self._qualified: dict[str, str] = {}
+        self.named: dict[str, str] = {}
+
+    def projects(self, paths: Iterable[str]) -> dict[str, str]:
+        """The project of each path; the universal one for a blank path."""
+        identified = {path: self._projects.is_identified(path) for path in dict.fromkeys(paths)}
+        # dsh-local-memory lower-cases Windows paths, so the library's spelling is the better one.
+        spellings = {
+            name.casefold(): name for name in {entry.project for entry in self._library.table.entries}
+        }
+        for path in sorted(identified, key=lambda path: not identified[path]):
+            name = self._projects.of_directory(path).name
+            if identified[path]:
+                self._owners.setdefault(name.casefold(), _place(path))
+            elif name:
+                name = self._free_name(path, name)
+            self.named[path] = (
+                spellings.setdefault(name.casefold(), name) or self._library.dictionary.universal
+            )
+        return {path: self.named[path] for path in identified}
+
+    def keep(self) -> None:
+        """From now on an agent that works in one of these folders finds its own entries."""
+        if self._qualified:
+            self._library.config.update({"projects": self._qualified})
+        if self.named:
+            durable.replace(self._registry, json.dumps(self._owners).encode())
+
+    def _free_name(self, path: str, name: str) -> str:
+        parents, place = path_parts(path)[:-1], _place(path)
+        hints = ["-".join(parents[-depth:]).replace(":", "") for depth in range(1, len(parents) + 1)]
+        for candidate in [name, *(f"{name} ({hint})" for hint in [*hints, len(self._owners)])]:
+            if self._owners.setdefault(candidate.casefold(), place) == place:
+                break
+        if candidate != name:
+            self._qualified[path] = candidate
+        return candidate

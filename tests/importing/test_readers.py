@@ -1,0 +1,203 @@
+import json
+import re
+import subprocess
+
+import pytest
+
+from tests.importing.support import json_lines, note, put
+
+MEMORY_FILE = """\
+# Shop
+
+Always answer in Chinese.
+Keep commands as they are.
+
+## Build
+
+- Use pnpm
+  - never npm
+* [ ] Tag each release
+
+To release:
+
+1. Test
+2. Tag
+
+```sh
+git tag v1
+```
+
+These are banned:
+- eval
+- exec
+
+<!-- BEGIN dsh-tag-memory notice -->
+## 标签记忆库
+- 读写记忆请用记忆工具
+<!-- END dsh-tag-memory notice -->
+<!-- a remark -->
+
+---
+
+## 端口
+
+| name | port |
+|---|---|
+| db | 5433 |
+
+• 本地数据库不要重启
+
+## Never push on a Friday
+
+## TODO
+"""
+GRAPH = json_lines(
+    {"type": "entity", "name": "Mei", "entityType": "person", "observations": ["Prefers tabs", "说中文"]},
+    {"type": "entity", "name": "Acme", "entityType": "company", "observations": []},
+    '{"type":"entity","na',
+    {"type": "relation", "from": "Mei", "to": "Acme", "relationType": "works_at"},
+)
+
+
+def test_notes_keep_their_ids_dates_scopes_and_importance(site):
+    report = site.take({"entries.jsonl": json_lines(
+        '{"id":"broken","text":"half a li',
+        note("a1", "Ask first", importance="critical", tags=["规矩"], source="ui"),
+        note("b2", "Port 5433", scope="d:/code/shop", importance="critical", updatedAt="2026-11-18T12:00:00Z"),
+        note("b2", "Port 5432", scope="d:/code/shop"),
+        "",
+        note("c3", "a\u2028b", importance="low", tags=["critical"], source="agent"),
+        {"id": "d4"},
+        "[" * 100_000,
+    ).encode()})  # fmt: skip
+    assert [(e.id, e.content, e.project, e.distance, e.keywords, e.source) for e in site.entries] == [
+        ("a1", "Ask first", "通用", "常驻", "规矩,critical", "原话"),
+        ("b2", "Port 5433", "shop", "按需", "critical", "原话"),
+        ("c3", "a\u2028b", "通用", "按需", "#critical,low", "推断"),
+    ]
+    assert (site.entries[1].date[:7], site.entries[1].reinforced[:7]) == ("2026-09", "2026-11")
+    assert [item["line"] for item in report["invalidList"]] == [1, 7, 8]
+
+
+def test_importing_notes_switches_their_tools_on(site):
+    text = json_lines(note("a1", "Ask first"))
+    site.plan(text)
+    assert not site.parts.config.current.quick_notes
+    site.take(text)
+    assert site.tool("local_memory_search", ids=["a1"])["data"]["count"] == 1
+
+
+def test_a_note_that_the_plugin_changed_later_supersedes_its_old_text(site):
+    site.take(json_lines(note("a1", "Port 80")))
+    for month, text in (("10", "Port 81"), ("11", "Port 82")):
+        changed = json_lines(note("a1", text, updatedAt=f"2026-{month}-05T12:00:00Z"))
+        site.take(changed)
+        assert site.live() == [text]
+        assert not site.take(changed)["changes"]
+
+
+def test_workspaces_that_share_a_folder_name_stay_apart_across_imports(site):
+    site.take(json_lines(note("a", "first", scope="d:/one/api"), note("b", "second", scope="d:/two/api")))
+    later = json_lines(note("c", "third", scope="D:\\Two\\API\\"), note("d", "fourth", scope="/three/api"))
+    site.plan(later)
+    assert list(site.parts.config.current.projects) == ["d:/two/api"]
+    site.take(later)
+    for cwd, texts in (
+        ("D:\\one\\api", ["first"]),
+        ("D:\\two\\api", ["second", "third"]),
+        ("/three/api", ["fourth"]),
+    ):
+        found = site.tool("local_memory_search", cwd=cwd, scope="workspace")["data"]["items"]
+        assert sorted(item["text"] for item in found) == texts
+
+
+def test_two_clones_of_one_repository_are_one_project(site, tmp_path):
+    clones = [tmp_path / parent / "api" for parent in ("one", "two")]
+    for clone in clones:
+        subprocess.run(["git", "init", "-q", clone], check=True)
+        subprocess.run(
+            ["git", "-C", clone, "remote", "add", "origin", "git@example.org:a/api.git"], check=True
+        )
+    site.take(
+        json_lines(*(note(f"n{at}", f"note {at}", scope=str(clone)) for at, clone in enumerate(clones)))
+    )
+    assert {entry.project for entry in site.entries} == {"api"}
+
+
+@pytest.mark.parametrize("as_one_document", [False, True])
+def test_a_knowledge_graph(site, as_one_document):
+    records = [json.loads(line) for line in GRAPH.splitlines() if line.endswith("}")]
+    document = json.dumps({"entities": records[:2], "relations": records[2:]}, indent=2)
+    report = site.take(document if as_one_document else GRAPH, project="crm")
+    assert site.live() == ["Mei: Prefers tabs", "Mei: 说中文", "Acme (company)", "Mei works_at Acme"]
+    assert (site.entries[0].keywords, site.entries[0].project) == ("Mei,person", "crm")
+    assert [item["line"] for item in report["invalidList"]] == ([] if as_one_document else [3])
+
+
+def test_two_files_joined_without_a_newline(site):
+    site.take(json.dumps(note("a", "one")) + json_lines(note("b", "two")))
+    assert site.live() == ["one", "two"]
+
+
+@pytest.mark.parametrize(("newline", "encoding"), [("\n", "utf-8"), ("\r\n", "utf-16"), ("\r\n", "gb18030")])
+def test_markdown_becomes_one_entry_for_each_statement(site, newline, encoding):
+    site.take({"MEMORY.md": MEMORY_FILE.replace("\n", newline).encode(encoding)})
+    assert [(entry.context, entry.content) for entry in site.entries] == [
+        ("Shop", "Always answer in Chinese.\nKeep commands as they are."),
+        ("Shop / Build", "Use pnpm\n- never npm"),
+        ("Shop / Build", "[ ] Tag each release"),
+        ("Shop / Build", "To release:\n1. Test\n2. Tag\n```sh\ngit tag v1\n```"),
+        ("Shop / Build", "These are banned:\n- eval\n- exec"),
+        ("Shop / 端口", "| name | port |\n|---|---|\n| db | 5433 |"),
+        ("Shop / 端口", "本地数据库不要重启"),
+        ("Shop", "Never push on a Friday"),
+    ]
+
+
+def test_a_markdown_files_place_gives_its_project(site, home, tmp_path):
+    shop = tmp_path / "my.shop"
+    claude_memory = f".claude/projects/{re.sub('[^A-Za-z0-9]', '-', str(shop))}/memory"
+    put(shop, {"CLAUDE.md": "- in the project", "README.md": "- no memory"})
+    put(home, {
+        ".claude/CLAUDE.md": "- everywhere",
+        f"{claude_memory}/MEMORY.md": "- learnt",
+        f"{claude_memory}/tests.md": "---\nname: tests\ndescription: How to test\n---\nUse a real database.\n\nWhy: mocks lied.",
+    })  # fmt: skip
+    for path in (shop, home / ".claude", home / claude_memory):
+        site.take(path)
+    assert [(entry.content, entry.project, entry.source) for entry in site.entries] == [
+        ("in the project", "my.shop", "原话"),
+        ("everywhere", "通用", "原话"),
+        ("learnt", "my.shop", "推断"),
+        ("Use a real database.\n\nWhy: mocks lied.", "my.shop", "推断"),
+    ]
+
+
+@pytest.mark.parametrize(
+    "source", [MEMORY_FILE, GRAPH, json_lines(note("a", "one"), note("b", "two")), "内容\na\nb\n"]
+)
+def test_importing_again_adds_nothing_after_corrections_and_on_another_day(site, source, monkeypatch):
+    site.take(source)
+    first, second, *_ = site.entries
+    assert site.call("/supersede", id=first.id, content="corrected")["ok"]
+    assert site.call("/archive", id=second.id, force=True)["ok"]
+    monkeypatch.setattr("tagmemd.engine.dates.today", lambda: "2031-01-01")
+    before = site.files()
+    assert site.take(source)["applied"] == []
+    assert site.files() == before
+
+
+@pytest.mark.parametrize(
+    ("files", "code"),
+    [
+        ({"a.csv": b"name,age\nMei,3\n"}, "BAD_HEADER"),
+        ({"package.json": b'{"name": "shop", "version": "1"}'}, "BAD_HEADER"),
+        ({"a.xlsx": b"PK\x03\x04rest"}, "SOURCE_UNREADABLE"),
+        ({"memory.db": b"SQLite format 3\0" + b"\xff" * 200}, "SOURCE_UNREADABLE"),
+        ({"a.csv": b"", "b.csv": b""}, "SOURCE_NOT_FILE"),
+        ({"../a.csv": b""}, "BAD_PATH"),
+    ],
+)
+def test_what_cannot_be_read_is_refused_by_name(site, files, code):
+    assert site.plan(files)["code"] == code
+    assert not list(site.library.state.glob("d*-*"))
