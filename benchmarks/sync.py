@@ -23,7 +23,9 @@ ROUNDS = 5
 
 def fill(daemon: Daemon, count: int) -> None:
     texts = (row.decode().split(",")[1] for row in Story(daemon.user_home / "story", count).rows)
-    sample = Entry(date="2026-01-01", context="测试环境", reason="基准测试", status="生效", source="推断", kind="记忆")
+    sample = Entry(
+        date="2026-01-01", context="测试环境", reason="基准测试", status="生效", source="推断", kind="记忆"
+    )
     entries = (sample._replace(id=f"M-20260101-{at:03}", content=text) for at, text in enumerate(texts))
     for name, data in (founding.starter_files() | {CSV: Form().render(entries)}).items():
         (daemon.data_dir / name).parent.mkdir(parents=True, exist_ok=True)
@@ -64,7 +66,13 @@ def measure(kind: str, folder: Path, count: int, stack: ExitStack) -> None:
         timed("receive", b)
         timed("nothing to do", b)
     growth = (disk_use(remote) - before) // ROUNDS
-    sizes = f"the remote grew {growth} bytes a push" if kind == "folder" else f"{pushed[-1]} bytes pushed" if pushed else ""
+    sizes = (
+        f"the remote grew {growth} bytes a push"
+        if kind == "folder"
+        else f"{pushed[-1]} bytes pushed"
+        if pushed
+        else ""
+    )
     for number in range(ROUNDS):
         a.write(f"Written on one side {number}")
         timed("send", a)
@@ -85,7 +93,9 @@ def measure(kind: str, folder: Path, count: int, stack: ExitStack) -> None:
     print(f"{kind}, {count} entries: {sizes}")
     for name, values in seconds.items():
         print(f"  {name:20}{statistics.median(values):6.2f} s")
-    print(f"  a write meanwhile   {statistics.median(waits) * 1000:6.0f} ms, at most {max(waits) * 1000:.0f} ms")
+    print(
+        f"  a write meanwhile   {statistics.median(waits) * 1000:6.0f} ms, at most {max(waits) * 1000:.0f} ms"
+    )
 
 
 def main(count: int = 10_000) -> None:

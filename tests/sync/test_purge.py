@@ -75,7 +75,7 @@ def test_a_purge_reaches_every_file_the_history_and_the_backup(machine, tmp_path
     entry = a.write("Database notes")
     a.edit(entry.id, content=f"密码：{SECRET}，见配置")
     a.put({CARD: f"Sign in with {SECRET} 即可\n".encode("gbk")})
-    assert a.cards.catalog
+    assert a.cards.open_catalog()
     a.library.misses.add({}, f"where is {SECRET}", "demo")
     set_aside(a.library.state, "memory.csv", a.files[CSV].decode().replace(",", "\t").encode("utf-16"))
     (a.root / "store" / "snapshots").mkdir()

@@ -175,6 +175,7 @@ def test_a_crash_inside_a_merge_counts_no_use_twice(pair, monkeypatch, step):
     a, b = pair
     for each in pair:
         writing.mark_used(each.library, a.ids[0])
+    a.write("Arrives with the use")
     a.sync.run()
     b.history.snapshot()
     advance = b.history.advance
@@ -197,7 +198,7 @@ def test_a_crash_inside_a_merge_counts_no_use_twice(pair, monkeypatch, step):
     writing.mark_used(b.library, a.ids[0])
     b.history.snapshot()
     converge(a, b)
-    assert a.uses(a.ids[0]) == 3
+    assert (a.uses(a.ids[0]), len(a.ids)) == (3, 7)
 
 
 def test_a_folder_remote_grows_only_by_the_change(pair, remote):

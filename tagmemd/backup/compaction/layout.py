@@ -17,6 +17,8 @@ class Layout:
         self.git_dir = repo_dir / ".git" if (repo_dir / ".git").is_dir() else repo_dir
         self.objects = self.git_dir / "objects"
         self.pack_dir = self.objects / "pack"
+        # Not named *.lock: such files are git's, and old ones get cleared away.
+        self.lock = self.git_dir / "tagmemd-compacting"
 
     def loose(self) -> dict[bytes, Path]:
         found: dict[bytes, Path] = {}

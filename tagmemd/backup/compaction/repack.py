@@ -164,8 +164,7 @@ def _locked(repo_dir: Path) -> Iterator[tuple[Objects, list[bytes]]]:
     except NotGitRepository:
         raise Refusal("NO_REPOSITORY", say("compaction.no_repository", path=repo_dir)) from None
     layout = Layout(repo_dir)
-    # Not named *.lock: such files are git's, and old ones get cleared away.
-    with repo, FileLock(layout.git_dir / "tagmemd-compacting"):
+    with repo, FileLock(layout.lock):
         leftovers.sweep(layout)
         tips: list[bytes] = sorted(set(repo.get_refs().values()))
         with closing(Objects(repo_dir)) as objects:

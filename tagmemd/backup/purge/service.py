@@ -24,7 +24,7 @@ _MOST_LISTED = 50
 
 
 class Purge:
-    def __init__(self, backups: Backups, sync: Sync, finder: Finder, cards: Cards | None = None) -> None:
+    def __init__(self, backups: Backups, sync: Sync, finder: Finder, cards: Cards) -> None:
         self._backups = backups
         self._sync = sync
         self._finder = finder
@@ -53,6 +53,7 @@ class Purge:
     ) -> dict[str, Any]:
         """With neither an entry nor a text, every secret that can be found. Without `apply`, only counts."""
         with self._sync.lock, self._history.upkeep:
+            # A purge would erase the commit that an interrupted merge still needs.
             self._sync.finish_merge()
             report(say("purge.searching"), 0, 4)
             redaction = self._survey(entry_id.strip().strip("[]"), text.strip(), whole)
@@ -123,8 +124,8 @@ class Purge:
             for path, data in copies.redacted(copies.side_files(self._backups), redaction):
                 durable.replace(path, data)
         self._finder.rebuild()
-        if self._cards:
-            self._cards.catalog.rebuild()
+        if catalog := self._cards.open_catalog():
+            catalog.rebuild()
 
     def _require_writable(self) -> None:
         if self._library.file.behind and self._library.file.waiting_since:

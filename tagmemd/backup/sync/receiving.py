@@ -9,6 +9,7 @@ from tagmemd.backup.history import History
 from tagmemd.backup.rows import changed_rows
 from tagmemd.backup.sync.planning import Arrival, Plan
 from tagmemd.backup.sync.state import StateFile
+from tagmemd.engine import story
 from tagmemd.engine.change import RowChange
 from tagmemd.engine.layout import CARDS, CSV, DICTIONARY, read_if_present
 from tagmemd.engine.library import Capture
@@ -19,6 +20,7 @@ from tagmemd.messages import say
 
 # Fewer removals than this are another machine's everyday tidying, unless they are most of the library.
 _MASS_DELETION = 5
+_MOST_APPENDED = 20
 
 
 class Receiver:
@@ -46,13 +48,13 @@ class Receiver:
         if not self._state.current.applying:
             return
         before, merge = self._state.current.applying
-        old, new, capture = (
-            self._repository.files(before),
-            self._repository.files(merge),
-            self._library.capture(),
-        )
-        versions = ([side.get(path, b"") for side in (old, new, capture.files)] for path in {*old, *new})
-        if any(_came_from_merge(*sides) for sides in versions):
+        old, new = self._repository.files(before), self._repository.files(merge)
+        capture = self._library.capture()
+        # The other files change together, and never before the rows.
+        paths = {path for path in {*old, *new} - {CSV} if old.get(path) != new.get(path)} or {CSV}
+        if any(
+            _came_from_merge(*(side.get(path, b"") for side in (old, new, capture.files))) for path in paths
+        ):
             self._history.snapshot()
             with self._repository.lock:
                 tip = self._repository.tip() or before
@@ -104,19 +106,27 @@ class Receiver:
                 elif found != capture.files.get(path):
                     return False
             self._state.update(applying=[tip, commit])
-            self._write(capture, plan)
+            try:
+                self._write(capture, plan)
+            except (Refusal, OSError):
+                self.recover()
+                raise
             self._history.advance(tip, commit, plan.merged.files)
             self._state.update(applying=[])
         return True
 
     def _write(self, capture: Capture, plan: Plan) -> None:
-        added = [row.entry for row in plan.rows if row.before is None]
-        appended = self._library.file.form.render_rows(added[:1])
-        # The commonest arrival is one new row, which need not hold writes up for a rewrite of the file.
-        if plan.changed == {CSV: capture.files[CSV] + appended}:
-            self._library.commit(plan.rows, _label(plan), "sync")
-        elif plan.changed:
-            self._library.replace(plan.changed, _label(plan), "sync")
+        changed = dict(plan.changed)
+        added = [row.entry for row in plan.rows[:_MOST_APPENDED] if row.before is None]
+        # The commonest arrival is a few new rows, which need not hold writes up for a rewrite of the file.
+        # After a kill among them, the next merge finds the same ids on both sides and adds the rest.
+        if changed.get(CSV) == capture.files[CSV] + self._library.file.form.render_rows(added):
+            del changed[CSV]
+            for row in plan.rows:
+                label = say("sync.arrived", id=story.some([row.entry.id]), title=story.title(row.entry))
+                self._library.commit([row], label, "sync")
+        if changed:
+            self._library.replace(changed, _label(plan), "sync")
 
     def _report(self, arrival: Arrival, plan: Plan, tip: str, commit: str) -> None:
         alerts, merged = self._library.alerts, plan.merged

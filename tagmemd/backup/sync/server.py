@@ -11,10 +11,11 @@ from urllib.parse import urlsplit
 from dulwich.client import GitClient, HTTPUnauthorized, get_transport_and_path
 from dulwich.config import ConfigFile, StackedConfig
 from dulwich.errors import GitProtocolError, HangupException, NotGitRepository, SendPackError
-from dulwich.object_store import DiskObjectStore, ObjectStoreGraphWalker
+from dulwich.object_store import DiskObjectStore
 from dulwich.objects import ObjectID, hex_to_sha
 from dulwich.pack import REF_DELTA, UnpackedObject
 from dulwich.refs import Ref
+from filelock import FileLock
 
 from tagmemd import durable
 from tagmemd.backup.compaction.objects import Objects
@@ -31,6 +32,22 @@ _NO_PROMPTS = {"GIT_TERMINAL_PROMPT": "0", "GCM_INTERACTIVE": "never", "GIT_ASKP
 _SSH_OPTIONS = "-o BatchMode=yes -o ConnectTimeout=20"
 
 
+class _Haves:
+    """Names our commits to the server in order, the likeliest first. dulwich would go through all of them."""
+
+    def __init__(self, commits: list[bytes]) -> None:
+        self._commits = map(ObjectID, commits)
+
+    def __next__(self) -> ObjectID | None:
+        return next(self._commits, None)
+
+    def ack(self, sha: ObjectID) -> None:
+        pass
+
+    def nak(self) -> None:
+        pass
+
+
 class Server:
     def __init__(self, address: Address, objects: Objects) -> None:
         self._address = address
@@ -41,15 +58,16 @@ class Server:
             return [refs[MAIN]] if MAIN in refs and refs[MAIN] not in self._objects else []
 
         def download(client: GitClient, path: bytes) -> ObjectID | None:
-            walker = ObjectStoreGraphWalker(map(ObjectID, haves), lambda commit: [])
-            return client.fetch_pack(path, wants, walker, pack.write, ref_prefix=[MAIN]).refs.get(MAIN)
+            return client.fetch_pack(path, wants, _Haves(haves), pack.write, ref_prefix=[MAIN]).refs.get(MAIN)
 
         layout = self._objects.layout
         with tempfile.TemporaryFile(dir=layout.git_dir) as pack:
             tip = self._call(download)
             if pack.tell():
                 pack.seek(0)
-                with closing(DiskObjectStore(layout.objects, fsync_object_files=True)) as store:
+                store = DiskObjectStore(layout.objects, fsync_object_files=True)
+                # dulwich fails if a compaction removes a pack while it completes this one.
+                with FileLock(layout.lock), closing(store):
                     store.add_thin_pack(pack.read, None)
                 durable.sync_directory(layout.pack_dir)
         return tip

@@ -48,6 +48,9 @@ class Sync:
         self._error: Refusal | None = None
         self._accepted = library.config.current.false_alarms
         library.id_suffix = self.state.current.suffix
+        # Before any write, which could make the files look merged. If it fails, the first round says why.
+        with suppress(Refusal, OSError):
+            self.finish_merge()
 
     def start(self) -> None:
         if self.state.current.url and not self._worker:
@@ -149,7 +152,6 @@ class Sync:
             return self._rounds.receiver.undo_deletion()
 
     def finish_merge(self) -> None:
-        """Before a purge, which would erase the commit that an interrupted merge still needs."""
         self._rounds.receiver.recover()
 
     def forget_rewritten(self) -> None:

@@ -10,7 +10,7 @@ from tagmemd.engine.layout import CSV, DICTIONARY, INDEX, LEDGER, MISSES
 from tagmemd.engine.merge import Merged
 from tagmemd.engine.merging import lines
 from tagmemd.engine.merging.dictionary import merge_dictionaries
-from tagmemd.engine.merging.rows import merge_sheets, sound_part
+from tagmemd.engine.merging.rows import merge_appended, merge_sheets, sound_part
 from tagmemd.engine.sheet import Sheet
 from tagmemd.errors import Refusal
 
@@ -21,7 +21,7 @@ _CARD = "SKILL.md"
 @dataclass
 class MergedFiles:
     files: dict[str, bytes] = field(default_factory=dict)
-    # Empty when only one side changed the entries.
+    # Empty when no row had to be matched with another.
     rows: Merged = field(default_factory=Merged)
     clashing_keys: list[str] = field(default_factory=list)
     # Where their version went, for each file that both sides changed and that has no parts to merge.
@@ -41,6 +41,8 @@ def merge_files(
     was, mine, other = base.get(CSV), ours.get(CSV), theirs.get(CSV)
     if mine is None or other is None or was in (mine, other) or mine == other:
         merged.files[CSV] = (other if mine in (was, None) else mine) or mine or b""
+    elif was and (both := merge_appended(was, mine, other)):
+        merged.files[CSV] = both
     else:
         merged.files[CSV], merged.rows = merge_sheets(read(was), read(mine), read(other))
     if merged.rows.new_ids and LEDGER in theirs:

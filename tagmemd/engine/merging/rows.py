@@ -40,6 +40,19 @@ def sound_part(data: bytes | None) -> Sheet:
     return Sheet(Form())
 
 
+def merge_appended(base: bytes, ours: bytes, theirs: bytes) -> bytes | None:
+    """Their file with our new rows, if each side only added rows of its own. The old rows are not even read."""
+    if not (all(side.startswith(base) and side.endswith(b"\n") for side in (base, ours, theirs))):
+        return None
+    header = base[: base.find(b"\n") + 1]
+    with suppress(Refusal):
+        mine, other = (read_sheet(header + side[len(base) :]) for side in (ours, theirs))
+        merged = merge_rows((), mine.entries, other.entries, ContentIds(()))
+        if mine.tidy and other.tidy and not (mine.damage or other.damage or merged.twins or merged.new_ids):
+            return theirs + ours[len(base) :]
+    return None
+
+
 def merge_sheets(base: Sheet, ours: Sheet, theirs: Sheet) -> tuple[bytes, Merged]:
     """Our ids stand; a row of theirs that collides is renumbered."""
     ids = ContentIds([*base.entries, *ours.entries, *theirs.entries])
