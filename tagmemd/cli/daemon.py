@@ -23,7 +23,10 @@ from tagmemd.messages import say
 @click.option("--login", "login_home", hidden=True)
 def serve(data_dir: str | None, port: int | None, open_page: bool, login_home: str | None) -> None:
     """Run the daemon in the foreground."""
-    from tagmemd import daemon
+    from tagmemd.daemon.tuning import before_loading
+
+    before_loading()
+    from tagmemd.daemon import serving
     from tagmemd.install.plugin import refresh_plugin
 
     # A login entry on Windows cannot set variables.
@@ -42,7 +45,7 @@ def serve(data_dir: str | None, port: int | None, open_page: bool, login_home: s
             open_page = False
 
     try:
-        daemon.serve(paths.absolute(data_dir) if data_dir else None, port, ready)
+        serving.serve(paths.absolute(data_dir) if data_dir else None, port, ready)
     except Refusal as refusal:
         # A service manager would take it for a crash and keep trying.
         if not (login_home and refusal.code == "ALREADY_RUNNING"):

@@ -1,6 +1,5 @@
 """Builds the daemon's parts, starts them, and has them stopped in the opposite order."""
 
-import gc
 import secrets
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
@@ -82,13 +81,7 @@ def _open_library(home: Path, config: Config, data_dir: Path | None, stack: Exit
     stack.enter_context(claim_library(state, home))
     state.mkdir(parents=True, exist_ok=True, mode=0o700)
     alerts = Alerts(state / "alerts.json")
-    # Entries live as long as the daemon, so collecting them would only slow the start and stall later requests.
-    gc.disable()
-    try:
-        library = Library(root, state, config, alerts, create=data_dir is not None or root != named)
-    finally:
-        gc.freeze()
-        gc.enable()
+    library = Library(root, state, config, alerts, create=data_dir is not None or root != named)
     if root != named and library.created:
         alerts.post("LEGACY_FORMAT", say("cli.beside_nine_columns", old=named, new=root), urgent=True)
     library.changed.connect(

@@ -1,7 +1,7 @@
 """One cell on its way into and out of the CSV."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from tagmemd.engine import dates
 from tagmemd.engine.entry import Entry
@@ -9,7 +9,7 @@ from tagmemd.engine.entry import Entry
 # A spreadsheet runs a cell that starts like this. Apostrophes in front count too, which makes the guard reversible.
 _FORMULA = re.compile(r"'*[=+\-@\t\r＝＋－＠]")
 _NUMBER = re.compile(r"[+-]?\d+(\.\d+)?")
-_NEEDS_QUOTES = re.compile(r'[,"\r\n]')
+_ANY_FORMULA = re.compile(f"\0{_FORMULA.pattern}")
 _CONTROLS = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f\ud800-\udfff]")
 
 
@@ -23,11 +23,23 @@ def unguard(cell: str) -> str:
 
 def record(cells: Iterable[str]) -> str:
     """One CSV record without its line end, quoted only where needed and safe to open in a spreadsheet."""
-    return ",".join([cell and _quote(guard(cell)) for cell in cells])
+    return ",".join(written(tuple(cells)))
+
+
+def written(cells: Sequence[str]) -> Sequence[str]:
+    """Each cell as the file has it. Most columns need nothing done, which one look at all their cells shows."""
+    joined = "\0" + "\0".join(cells)
+    if _ANY_FORMULA.search(joined):
+        cells = list(map(guard, cells))
+    return list(map(_quote, cells)) if _needs_quotes(joined) else cells
+
+
+def _needs_quotes(text: str) -> bool:
+    return "," in text or '"' in text or "\n" in text or "\r" in text
 
 
 def _quote(cell: str) -> str:
-    return '"' + cell.replace('"', '""') + '"' if _NEEDS_QUOTES.search(cell) else cell
+    return '"' + cell.replace('"', '""') + '"' if _needs_quotes(cell) else cell
 
 
 def clean(text: str) -> str:

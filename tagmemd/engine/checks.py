@@ -59,19 +59,24 @@ def problems_with(entry: Entry, dictionary: Dictionary, columns: Collection[str]
     for field in dictionary.fields:
         if field.column == "id" or (columns is not None and field.column not in columns):
             continue
-        value, label = entry.cell(field.column), field_label(field)
-        is_open = gate_is_open(field, entry, dictionary)
+        value = entry.cell(field.column)
+        is_open = not field.gate or gate_is_open(field, entry, dictionary)
         if not value:
             if is_open and (field in dictionary.required or field.column == "内容"):
                 problems.append(_missing(field))
         elif field.gate and not is_open:
             rule = f"{field.gate.field} {'≠' if field.gate.negated else '='} {' / '.join(field.gate.values)}"
-            problems.append(say("entries.gated", field=label, rule=rule))
+            problems.append(say("entries.gated", field=field_label(field), rule=rule))
         elif field.values and value not in field.values:
             problems.append(
-                say("entries.unknown_value", field=label, value=quoted(value), choices=choices(field))
+                say(
+                    "entries.unknown_value",
+                    field=field_label(field),
+                    value=quoted(value),
+                    choices=choices(field),
+                )
             )
-        elif field.column == "时间" and not (dates.ISO.fullmatch(value) and dates.readings(value)):
+        elif field.column == "时间" and not dates.is_iso(value):
             problems.append(say("entries.bad_date", value=quoted(value)))
     return problems
 

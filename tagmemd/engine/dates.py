@@ -17,6 +17,13 @@ def today() -> str:
     return date.today().isoformat()
 
 
+def is_iso(text: str) -> bool:
+    try:
+        return date.fromisoformat(text).isoformat() == text
+    except ValueError:
+        return False
+
+
 def readings(text: str) -> dict[str, str]:
     """Each ISO date that `text` can mean, by the order of its parts: "ymd", "dmy", "mdy" or "any"."""
     if len(text) > 40:

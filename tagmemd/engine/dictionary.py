@@ -68,7 +68,7 @@ class Gate:
     negated: bool
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Field:
     name: str
     column: str
@@ -114,6 +114,8 @@ class Dictionary:
             _field(name, _Node()) for name in dict.fromkeys([*COLUMNS, *self.header]) if name not in described
         ]
         self.fields = self.dimensions + self.auxiliary + plain
+        # The fields that are not simply a standard column.
+        self.renamed = [f for f in self.fields if f.name != f.column or f.column not in COLUMNS]
         self._by_name = {
             name.casefold(): field
             for field in self.fields

@@ -49,11 +49,14 @@ class Entry(NamedTuple):
     extra: tuple[tuple[str, str], ...] = ()
 
     def cell(self, column: str) -> str:
-        return cell_reader(column)(self)
+        position = _POSITION.get(column)
+        return dict(self.extra).get(column, "") if position is None else self[position]  # type: ignore[return-value]
 
     def cells(self) -> dict[str, str]:
         """Every standard column, then the user's own."""
-        return dict(zip(COLUMNS, self[:-1], strict=True)) | dict(self.extra)
+        cells = dict(zip(COLUMNS, self[:-1], strict=True))
+        cells.update(self.extra)
+        return cells
 
     def with_cells(self, cells: Mapping[str, str]) -> "Entry":
         merged = self.cells() | dict(cells)
@@ -69,7 +72,7 @@ class Entry(NamedTuple):
 def cell_reader(column: str) -> Callable[[Entry], str]:
     if column in _POSITION:
         return itemgetter(_POSITION[column])
-    return lambda entry: dict(entry.extra).get(column, "")
+    return lambda entry: entry.cell(column)
 
 
 def split_list(cell: str) -> list[str]:

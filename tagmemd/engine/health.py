@@ -1,6 +1,7 @@
 """What a person should look at: damaged rows, values that the dictionary lacks, and secrets typed by hand."""
 
 import threading
+from collections.abc import Callable
 from typing import Any
 
 from tagmemd.engine import dates, secrets, story
@@ -21,16 +22,18 @@ class Health:
         self._lock = threading.Lock()
         self._suspects: set[str] = set()
         self._scans: list[threading.Thread] = []
-        self._closed = False
+        self._closed = threading.Event()
+        # Until every row has been looked at, an alert from before the restart may still be true.
+        self._has_seen_all = False
         self._accepted = library.config.current.false_alarms
 
     def start(self) -> None:
         self._library.changed.connect(self._on_change)
         self._library.config.changed.connect(lambda _: self._on_settings())
-        self._scan_later(self._library.table.entries)
+        self._in_background(self._first_scan)
 
     def close(self) -> None:
-        self._closed = True
+        self._closed.set()
         for scan in self._scans:
             scan.join()
 
@@ -76,7 +79,7 @@ class Health:
     def _on_change(self, change: Change) -> None:
         written = [row.after for row in change.rows if row.after]
         if len(written) > 100:
-            self._scan_later(written)
+            self._in_background(lambda: self._scan(written))
         elif change.rows and (change.origin != "write" or self._suspects):
             self._scan(written)
 
@@ -84,16 +87,23 @@ class Health:
         accepted = self._library.config.current.false_alarms
         withdrawn, self._accepted = set(self._accepted) - set(accepted), accepted
         if withdrawn:
-            self._scan_later(self._library.table.entries)
+            self._in_background(lambda: self._scan(self._library.table.entries))
         self._scan([])
 
-    def _scan_later(self, entries: list[Entry]) -> None:
-        scan = threading.Thread(target=self._scan, args=(entries,), name="secret-scan", daemon=True)
+    def _first_scan(self) -> None:
+        # In a large library it would compete with the first answers.
+        self._closed.wait(len(self._library.table.entries) / 50_000)
+        self._scan(self._library.table.entries)
+        self._has_seen_all = not self._closed.is_set()
+        self._scan([])
+
+    def _in_background(self, work: Callable[[], None]) -> None:
+        scan = threading.Thread(target=work, name="secret-scan", daemon=True)
         self._scans = [*(running for running in self._scans if running.is_alive()), scan]
         scan.start()
 
     def _scan(self, entries: list[Entry]) -> None:
-        found = {entry.id for entry in entries if not self._closed and secrets.find_in_entry(entry)}
+        found = {entry.id for entry in entries if not self._closed.is_set() and secrets.find_in_entry(entry)}
         with self._lock:
             self._suspects = self._suspects | found
             holders = [entry.id for entry in self._holders()]
@@ -101,7 +111,7 @@ class Health:
             if holders:
                 text = say("entries.secret_found", ids=story.some(holders))
                 self._library.alerts.post("SECRET", text, urgent=True)
-            elif not self._closed:
+            elif self._has_seen_all:
                 self._library.alerts.clear("SECRET")
 
     def _holders(self) -> list[Entry]:

@@ -32,7 +32,7 @@ from tagmemd.engine.layout import (
 from tagmemd.engine.lock import AppendLock
 from tagmemd.engine.reconciler import Reconciler
 from tagmemd.engine.set_aside import set_aside
-from tagmemd.engine.sheet import MAX_ROWS, Damage, read_sheet
+from tagmemd.engine.sheet import Damage, check_rows, read_sheet
 from tagmemd.engine.table import Table
 from tagmemd.errors import Refusal
 from tagmemd.messages import say
@@ -261,8 +261,7 @@ class Library:
     def _store(self, rows: Sequence[RowChange], others: Mapping[Path, bytes | None]) -> None:
         file = self.file
         added = [row.entry for row in rows if row.before is None]
-        if len(file.good.entries) + len(added) > MAX_ROWS:
-            raise Refusal("TOO_LARGE", say("library.too_many_rows", name=file.path, limit=MAX_ROWS))
+        check_rows(len(file.good.entries) + len(added), file.path)
         form = file.form.holding(
             (row.after for row in rows if row.after), self.dictionary.header if added else ()
         )

@@ -67,8 +67,9 @@ def count_values(
 def as_fields(library: Library, entry: Entry) -> dict[str, str]:
     """An entry by the dictionary's field names, as the API gives it."""
     cells = library.table.shown(entry).cells()
-    named = {field.name: cells.pop(field.column, "") for field in library.dictionary.fields}
-    return {"id": entry.id} | named | cells
+    for field in library.dictionary.renamed:
+        cells[field.name] = cells.pop(field.column, "")
+    return cells
 
 
 def details(library: Library, entry: Entry) -> dict[str, Any]:

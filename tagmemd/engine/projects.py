@@ -4,8 +4,10 @@ import json
 import os
 import re
 import threading
+import time
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -40,7 +42,7 @@ class Projects:
         if not parts:
             return Project()
         mapped = _mapped_path(self._config.current.projects, parts)
-        if not mapped and (repository := _repository(cwd)):
+        if not mapped and (repository := _recent_repository(cwd, time.monotonic() // 2)):
             name = self._repository_name(*repository)
             # The bare name belongs to the first repository that had it.
             is_namesake = name != repository[0].name and parts[-1] == repository[0].name
@@ -102,6 +104,12 @@ def _mapped_path(projects: Mapping[str, str], parts: list[str]) -> str:
     )
     holding = [(len(folder), name) for folder, name in folders if folder == folded[: len(folder)]]
     return max(holding)[1] if holding else ""
+
+
+@lru_cache(maxsize=64)
+def _recent_repository(cwd: str, period: float) -> tuple[Path, str] | None:
+    """Every tool call asks, and the answer hardly ever changes."""
+    return _repository(cwd)
 
 
 def _repository(cwd: str) -> tuple[Path, str] | None:

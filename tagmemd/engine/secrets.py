@@ -33,11 +33,22 @@ _PATTERNS = {
 }
 _COMPILED = {kind: re.compile(pattern, re.ASCII) for kind, pattern in _PATTERNS.items()}
 
-# Nearly all text holds none of these, and plain substring tests are many times faster than the patterns.
-_HINTS = (
-    "密码", "口令", "密钥", "令牌", "pass", "pwd", "key", "token", "secret", "bearer", "@", "sk-", "_",
-    "aiza", "xox", "glpat", "pypi-", "akia", "asia", "ltai", "akid", "eyj",
-)  # fmt: skip
+# A pattern runs only if one of its hints is in the text: substring tests are many times faster.
+_LABELS = ("密码", "口令", "passw", "passp", "pwd")
+_HINTS = {
+    "private key": ("-----begin",),
+    "password in a URL": ("://",),
+    "password": _LABELS,
+    "stated password": _LABELS,
+    "API key": ("sk-", "pha_", "k_live", "k_test", "aiza", "xox", "glpat", "hf_", "npm_", "pypi-"),
+    "GitHub token": ("ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat"),
+    "cloud key": ("akia", "asia", "ltai", "akid"),
+    "bearer token": ("bearer",),
+    "JSON web token": (".eyj",),
+    "named key": ("密钥", "令牌", "secret", "token", "key"),
+}
+_ALL_HINTS = [(hint.encode(), kind) for kind, hints in _HINTS.items() for hint in hints]
+_ANY_HINT = re.compile(b"|".join(re.escape(hint) for hint, _ in _ALL_HINTS))
 
 _STAND_IN = re.compile(
     r"""\$[{(]?[A-Za-z_:]*\}? | \$?\{.* | %\w+% | %s | [=*.…_x•-]+ | (?:sk-|gh._|github_pat_)[x*.]+
@@ -72,11 +83,12 @@ def accept_false_alarms(digests: Iterable[str]) -> None:
 
 def find(text: str) -> list[Secret]:
     """The secrets in `text`, in order and without overlap."""
-    if not any(map(text.lower().__contains__, _HINTS)):
+    folded = text.encode(errors="replace").lower()
+    if not _ANY_HINT.search(folded):
         return []
     found = []
-    for kind, pattern in _COMPILED.items():
-        for match in pattern.finditer(text):
+    for kind in dict.fromkeys(kind for hint, kind in _ALL_HINTS if hint in folded):
+        for match in _COMPILED[kind].finditer(text):
             value = match[1]
             if MASK in value or any(talk.fullmatch(value) for talk in (_STAND_IN, _PROSE, _WORDS)):
                 continue

@@ -1,10 +1,14 @@
 """Reads a memory.csv into entries, and writes entries back."""
 
+import csv
 import io
 import re
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import repeat
+from functools import partial
+from itertools import islice, repeat
+from operator import itemgetter
 from typing import Literal, NamedTuple
 
 from tagmemd.engine import cells, dates
@@ -23,7 +27,9 @@ LEGACY_WIDTH = 17
 
 _FREE_TEXT = {"内容", "环境", "原因", "备注", "关键词"}
 _NUMBER = re.compile(r"\s*-?[\d.,]+\s*")
-_BATCH = 2000
+_BATCH = 500
+# Entry._make without its Python frame.
+_new_entry = partial(tuple.__new__, Entry)
 
 
 class Damage(NamedTuple):
@@ -52,16 +58,23 @@ class Form:
         return (cells.record(self.header) + self.newline).encode() + self.render_rows(entries)
 
     def render_rows(self, entries: Iterable[Entry]) -> bytes:
-        readers = [cell_reader(column) for column in self.header]
-        is_prefix = self.header == COLUMNS[: len(self.header)]
-        rendered = bytearray()
-        for entry in entries:
-            row = entry[:-1][: len(readers)] if is_prefix else [read(entry) for read in readers]
-            width = self.short_rows.get(entry.id)
-            if width and not any(row[width:]):
-                row = row[:width]
-            rendered += (cells.record(row) + self.newline).encode()
-        return bytes(rendered)
+        remaining, parts = iter(entries), []
+        while batch := list(islice(remaining, _BATCH)):
+            # A column at a time is much quicker for many rows, and much slower for one.
+            if len(batch) == 1:
+                rows = [cells.written([*map(batch[0].cell, self.header)])]
+            else:
+                rows = list(
+                    zip(*(cells.written([*map(cell_reader(c), batch)]) for c in self.header), strict=True)
+                )
+            if self.short_rows:
+                rows = list(map(self._as_short_as_it_was, batch, rows))
+            parts.append((self.newline.join(map(",".join, rows)) + self.newline).encode())
+        return b"".join(parts)
+
+    def _as_short_as_it_was(self, entry: Entry, row: Sequence[str]) -> Sequence[str]:
+        width = self.short_rows.get(entry.id)
+        return row[:width] if width and not any(row[width:]) else row
 
     def holding(self, entries: Iterable[Entry], also: Iterable[str] = ()) -> "Form":
         """This form, widened if a column of `also` or a non-blank cell has no place in it."""
@@ -96,15 +109,21 @@ def check_size(size: int, name: object) -> None:
         raise Refusal("TOO_LARGE", say("library.too_large", name=name, limit=MAX_BYTES // 2**20))
 
 
+def check_rows(count: int, name: object) -> None:
+    if count > MAX_ROWS:
+        raise Refusal("TOO_LARGE", say("library.too_many_rows", name=name, limit=MAX_ROWS))
+
+
 def read_sheet(data: bytes, name: object = "memory.csv", legacy_width: int = LEGACY_WIDTH) -> Sheet:
     check_size(len(data), name)
     lines = io.StringIO(decode(data, name), newline="")
     header = find_header(lines, name)
     reader = _Reader(header, legacy_width)
+    while reader.take_plain_rows(lines):
+        check_rows(reader.row, name)
     for record in read_records(lines, header.delimiter, reader.widths):
         reader.take(record)
-        if reader.row > MAX_ROWS:
-            raise Refusal("TOO_LARGE", say("library.too_many_rows", name=name, limit=MAX_ROWS))
+        check_rows(reader.row, name)
     sheet = reader.finish()
     # One comparison covers the encoding, a BOM, a title, the separator and the column order.
     sheet.tidy &= data.startswith((cells.record(sheet.header) + header.newline).encode())
@@ -128,6 +147,23 @@ class _Reader:
         self._batch: list[list[str]] = []
         self._ids: set[str] = set()
         self._tags: dict[str, dict[str, str]] = {column: {} for column in self._at}
+
+    def take_plain_rows(self, lines: io.StringIO) -> bool:
+        """A batch at once, if every row has the full width and an id of its own. Otherwise nothing is consumed."""
+        start = lines.tell()
+        reader = csv.reader(lines, delimiter=self._header.delimiter, strict=True)
+        with suppress(csv.Error):
+            rows = list(islice(reader, _BATCH))
+            if self._id_at is not None and set(map(len, rows)) == {self._width}:
+                ids = set(map(str.strip, map(itemgetter(self._id_at), rows)))
+                if len(ids - {"", "id"}) == len(rows) and self._ids.isdisjoint(ids):
+                    self._ids |= ids
+                    self._sheet.entries += self._entries(rows)
+                    self.row += len(rows)
+                    self._line += reader.line_num
+                    return True
+        lines.seek(start)
+        return False
 
     def take(self, record: Record) -> None:
         row = record.cells
@@ -207,11 +243,11 @@ class _Reader:
             tuple((name, cell) for name, cell in zip(own, row, strict=True) if cell)
             for row in zip(*map(columns.__getitem__, own), strict=True)
         ]
-        return list(map(Entry._make, zip(*standard, extras or repeat((), len(rows)), strict=True)))
+        return list(map(_new_entry, zip(*standard, extras or repeat((), len(rows)), strict=True)))
 
     def _cleaned(self, name: str, column: Sequence[str]) -> Sequence[str]:
         if name == "id":
-            return [cells.unguard(cell).strip() for cell in column]
+            return list(map(str.strip, map(cells.unguard, column) if "'" in "".join(column) else column))
         if name in _FREE_TEXT or name not in COLUMNS:
             joined = "\0" + "\0".join(column)
             if "\0'" in joined:
@@ -219,6 +255,8 @@ class _Reader:
             # An editor that turns line ends into CRLF does so inside cells too.
             if self._header.newline == "\r\n" and "\r\n" in joined:
                 column = [cell.replace("\r\n", "\n") for cell in column]
+            if name == "内容":
+                return column
             shared: dict[str, str] = {}
             return list(map(shared.setdefault, column, column))
         known = self._tags[name]

@@ -11,6 +11,7 @@ from tagmemd.errors import Refusal
 from tagmemd.messages import say
 
 Derived = TypeVar("Derived")
+_ByText = dict[str, Entry | list[Entry]]
 RETIRED = (SUPERSEDED, ARCHIVED)
 
 
@@ -25,7 +26,7 @@ class Table:
         self.entries = list(entries)
         self.by_id = dict(zip(map(attrgetter("id"), self.entries), self.entries, strict=True))
         self.successors: dict[str, list[str]] = {}
-        self._by_text: dict[int, tuple[Entry, ...]] | None = None
+        self._by_text: _ByText | None = None
         self._derived: dict[Hashable, tuple[int, Any]] = {}
         for entry in filter(attrgetter("note"), [*self.entries, *withheld]):
             self._link(entry)
@@ -84,14 +85,21 @@ class Table:
             self._by_text = {}
             for known in self.entries:
                 _file_by_text(self._by_text, known)
-        same_text = self._by_text.get(_text_key(entry), ())
+        filed = self._by_text.get(_text_key(entry), [])
+        same_text = filed if isinstance(filed, list) else [filed]
         return [twin for twin in same_text if twin.identity == entry.identity and self.is_live(twin)]
 
 
-def _text_key(entry: Entry) -> int:
-    return hash("".join(entry.content.split()))
+def _text_key(entry: Entry) -> str:
+    """The entry's own string where possible, so that the index holds no second copy of every text."""
+    text = " ".join(entry.content.split())
+    return entry.content if text == entry.content else text
 
 
-def _file_by_text(index: dict[int, tuple[Entry, ...]], entry: Entry) -> None:
+def _file_by_text(index: _ByText, entry: Entry) -> None:
     key = _text_key(entry)
-    index[key] = (*index.get(key, ()), entry)
+    filed = index.setdefault(key, entry)
+    if isinstance(filed, list):
+        filed.append(entry)
+    elif filed is not entry:
+        index[key] = [filed, entry]

@@ -54,7 +54,7 @@ def test_namesakes_stay_apart_and_clones_stay_together(tmp_path, project_of):
         ("api", {"api"}),
     ]
     git(first, "remote", "set-url", "origin", "https://example.com/moved/api")
-    assert project_of(first).name == "api"
+    assert project_of(first / "src").name == "api"
 
 
 def test_the_config_maps_paths_and_old_names(tmp_path, project_of):

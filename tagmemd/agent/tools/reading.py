@@ -1,6 +1,7 @@
 """memory_recall and memory_export."""
 
 import re
+from functools import lru_cache
 from typing import Any, Literal
 
 from pydantic import NonNegativeInt
@@ -16,7 +17,7 @@ from tagmemd.engine.secrets import mask_entry
 from tagmemd.engine.story import title
 from tagmemd.engine.strength import strength_of, use_count
 from tagmemd.engine.vocabulary import shown_field, shown_value
-from tagmemd.messages import say
+from tagmemd.messages import Language, language, say
 from tagmemd.text import shorten
 
 MAX_REPLY_CHARS = 30_000
@@ -70,7 +71,7 @@ def _recall(memory: Memory, session: Session, arguments: Recall) -> Result:
 
 
 def _cut(entry: Entry, limit: int) -> Entry:
-    if not entry.extra and max(map(len, entry)) <= 200:
+    if not entry.extra and len(entry.content) <= limit and max(map(len, entry[2:])) <= 200 >= len(entry.id):
         return entry
     return entry.with_cells(
         {
@@ -88,7 +89,8 @@ def _hit(library: Library, entry: Entry, detail: bool) -> str:
     ]
     if detail or not library.table.is_live(entry):
         tags.append(("状态", "状态"))
-    pairs = (f"{shown_field(name)}={shown_value(c, cell)}" for name, c in tags if (cell := entry.cell(c)))
+    chosen = language()
+    pairs = [_tag(name, column, cell, chosen) for name, column in tags if (cell := entry.cell(column))]
     lines = [f"[{entry.id}] {entry.content}", " ".join(pairs)]
     columns = ("环境", "原因", "备注", "关键词", *dict(entry.extra)) if detail else ("环境",)
     lines += [f"{shown_field(column)}: {cell}" for column in columns if (cell := entry.cell(column))]
@@ -100,6 +102,11 @@ def _hit(library: Library, entry: Entry, detail: bool) -> str:
         lines.append(say("tools.external"))
     # Indented, a stored line cannot pass for the start of another hit.
     return "\n  ".join("\n".join(lines).splitlines())
+
+
+@lru_cache(maxsize=4096)
+def _tag(name: str, column: str, value: str, language: Language) -> str:
+    return f"{shown_field(name)}={shown_value(column, value)}"
 
 
 def _miss(library: Library, review: bool) -> str:

@@ -7,6 +7,7 @@ from pydantic import BeforeValidator, Field
 from tagmemd.agent.tools.reviewing import describe_inventory
 from tagmemd.api.parts import Parts
 from tagmemd.api.routing import Download, Reply, Request, route
+from tagmemd.backup.reading import summary
 from tagmemd.engine import dates, listing, review
 from tagmemd.engine.entry import split_list
 from tagmemd.engine.export import Format, export_file
@@ -112,4 +113,4 @@ def export_entries(parts: Parts, request: Export) -> Download:
 def review_entries(parts: Parts, request: Review) -> Reply:
     """The inventory: faded, promotable, unpaired and conflicting entries, gaps and misses."""
     found = review.inventory(parts.library, request.limit, request.offset)
-    return found | {"text": describe_inventory(found)}
+    return found | {"text": describe_inventory(found), "snapshots": summary(parts.history)}

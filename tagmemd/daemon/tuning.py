@@ -1,0 +1,37 @@
+"""Settings of the whole process, for a quick start, short waits and a small resident size."""
+
+import gc
+import importlib
+import os
+import sys
+from contextlib import suppress
+
+_M_MMAP_THRESHOLD, _M_ARENA_MAX = -3, -8
+
+
+def before_loading() -> None:
+    """Call it before the rest of the daemon is imported."""
+    # Modules and entries live as long as the daemon, so collecting among them only costs time.
+    gc.disable()
+    # A request gives up the interpreter several times, and by default waits 5 ms behind long work each time.
+    sys.setswitchinterval(0.0005)
+    if sys.platform == "linux":
+        import ctypes
+
+        # Left to itself, glibc stops returning CSV-sized buffers to the system, and keeps some for each thread.
+        with suppress(AttributeError):
+            mallopt = ctypes.CDLL(None).mallopt
+            mallopt(_M_MMAP_THRESHOLD, 2**20)
+            mallopt(_M_ARENA_MAX, 2)
+    # aiohttp would load the system's certificates twice, for a client that the daemon never uses.
+    saved = os.environ.pop("SSL_CERT_FILE", None)
+    os.environ["SSL_CERT_FILE"] = os.devnull
+    importlib.import_module("aiohttp")
+    del os.environ["SSL_CERT_FILE"]
+    if saved is not None:
+        os.environ["SSL_CERT_FILE"] = saved
+
+
+def after_loading() -> None:
+    gc.freeze()
+    gc.enable()
