@@ -137,8 +137,8 @@ class Client:
     def post(self, path: str, body: object = None, headers: dict[str, str] | None = None) -> dict[str, Any]:
         return _accepted(self.send("POST", path, body or {}, headers)[1])
 
-    def download(self, path: str, body: object) -> bytes:
-        is_file, data = self.send("POST", path, body)
+    def download(self, path: str, body: object = None) -> bytes:
+        is_file, data = self.send("GET" if body is None else "POST", path, body)
         if not is_file:
             _accepted(data)
         return data
