@@ -61,7 +61,7 @@ class History:
         self.upkeep = threading.RLock()
         self._rewrites = library.state / "history-rewritten"
         self._wake = threading.Condition()
-        self._stories: list[tuple[int, str]] = []
+        self._pending: list[tuple[int, Change]] = []
         self._due: float | None = None
         self._latest_due = 0.0
         self._closing = False
@@ -94,7 +94,7 @@ class History:
 
     def flush(self) -> None:
         """Commit what is waiting to settle, so that a question about the past sees it."""
-        if self._stories or self._serial < 0:
+        if self._pending or self._serial < 0:
             self.try_snapshot()
 
     def try_snapshot(self, undoes: str = "") -> str | None:
@@ -188,23 +188,23 @@ class History:
 
     def _checkpoint(self, label: str) -> str:
         # What is pending has a story of its own, which says more than "before ...".
-        return self.snapshot("" if self._stories else label)
+        return self.snapshot("" if self._pending else label)
 
     def _commit(self, capture: Capture, occasion: Occasion) -> str:
         self.repository.prepare()
-        stories = [text for serial, text in self._stories if serial <= capture.serial]
+        changes = [change for serial, change in self._pending if serial <= capture.serial]
         heads = self.repository.heads()
         parents = list(dict.fromkeys([*heads, *occasion.joins]))
         tree = self.repository.write_tree(capture.files)
         if len(heads) == len(parents) == 1 and not occasion.always and tree == self._tree(heads[0]):
             commit = heads[0]
         else:
-            if not (story.one_line(occasion.label) or stories):
+            if not (story.one_line(occasion.label) or changes):
                 occasion = occasion._replace(label=say("history.found_changed" if heads else "history.first"))
-            commit = self._write(tree, capture.files, capture.count, parents, occasion, stories)
+            commit = self._write(tree, capture.files, capture.count, parents, occasion, changes)
         self.advance(heads[0] if heads else None, commit, capture.files)
         self._serial = capture.serial
-        del self._stories[: len(stories)]
+        del self._pending[: len(changes)]
         return commit
 
     def _write(
@@ -214,7 +214,7 @@ class History:
         count: int,
         parents: Sequence[str],
         occasion: Occasion,
-        stories: Sequence[str] = (),
+        changes: Sequence[Change] = (),
     ) -> str:
         stamps = [""]
         try:
@@ -223,12 +223,12 @@ class History:
             self.report_damage(self.dir)
         rows = self._rows_since(parents[0] if parents else None, files.get(CSV, b""))
         trailers = {"Stamp": story.next_stamp(max(stamps), datetime.now()), "Entries": str(count)}
-        trailers |= story.row_trailers(rows) | {"Undoes": occasion.undoes}
+        trailers |= story.row_trailers(rows, changes) | {"Undoes": occasion.undoes}
         # Two synced machines that make the same change in the same second must not write the same commit.
         trailers["Machine"] = self.library.id_suffix
         if not parents:
             trailers["Rows"] = f"+{count} ~0 -0"
-        message = story.compose(occasion.label, stories, trailers)
+        message = story.compose(occasion.label, [change.label for change in changes], trailers)
         commit = self.repository.write_commit(tree, message, parents)
         if rows:
             self.cache.keep(commit, rows)
@@ -247,7 +247,7 @@ class History:
         return None
 
     def _note(self, change: Change) -> None:
-        self._stories.append((self.library.serial, change.label))
+        self._pending.append((self.library.serial, change))
         self._plan(SETTLE_SECONDS)
 
     def _plan(self, delay: float) -> None:

@@ -56,7 +56,7 @@ def sides(history: History, snapshot: Snapshot) -> tuple[Version, Version]:
 
 
 def rows_of(history: History, snapshot: Snapshot) -> list[RowChange]:
-    if snapshot.ids == ():
+    if snapshot.steps == ():
         return []
     rows = history.cache.rows(snapshot.commit)
     if rows is None:
@@ -111,7 +111,7 @@ def known_id(history: History, typed: str) -> str:
 def events(history: History, entry_id: str) -> Iterator[tuple[Snapshot, RowChange]]:
     """Each snapshot that changed an entry, newest first."""
     snapshots = history.timeline.snapshots()
-    suspects = [snapshot for snapshot in snapshots if snapshot.ids is None or entry_id in snapshot.ids]
+    suspects = [snapshot for snapshot in snapshots if snapshot.may_touch(entry_id)]
     for snapshot in suspects:
         row = _row_change(history, snapshot, entry_id)
         # A merge only repeats what happened on the line that it brings in.

@@ -9,13 +9,16 @@ from urllib.parse import quote, unquote
 
 from dulwich.objects import Commit
 
-from tagmemd.engine.change import RowChange
+from tagmemd.engine.change import Change, RowChange
+from tagmemd.engine.layout import CARDS, LEDGER, MISSES
 from tagmemd.engine.secrets import mask
 from tagmemd.messages import say
 
 STAMP = "%Y%m%d-%H%M%S"
 # A snapshot that touches more rows than this names none, and tells no more stories.
 MOST_LISTED = 200
+# These grow by themselves as memories are looked for and used. Nobody means them by "the last change".
+LOGS = frozenset({MISSES, LEDGER, f"{CARDS}/usage.log"})
 _TRAILER = re.compile(r"^(Stamp|Entries|Rows|Ids|Undoes): ?(.*)$", re.MULTILINE)
 _ROWS = re.compile(r"\+(\d{1,9}) ~(\d{1,9}) -(\d{1,9})")
 
@@ -29,8 +32,12 @@ class Snapshot(NamedTuple):
     # None where the message does not say, as in a commit that a person made.
     entries: int | None
     tally: tuple[int, ...] | None
-    ids: tuple[str, ...] | None
+    # The ids of the rows that changed, in groups: one for each change that this snapshot gathered.
+    steps: tuple[tuple[str, ...], ...] | None
     undoes: str
+
+    def may_touch(self, entry_id: str) -> bool:
+        return self.steps is None or any(entry_id in step for step in self.steps)
 
     @classmethod
     def of(cls, commit: Commit) -> "Snapshot":
@@ -43,6 +50,7 @@ class Snapshot(NamedTuple):
         rows = _ROWS.fullmatch(trailers.get("Rows", ""))
         tally = tuple(map(int, rows.groups())) if rows else None
         listed = "Ids" in trailers or tally == (0, 0, 0)
+        steps = (tuple(map(unquote, step.split())) for step in trailers.get("Ids", "").split(";") if step)
         return cls(
             commit=commit.id.decode(),
             stamp=trailers.get("Stamp") or at.strftime(STAMP),
@@ -51,7 +59,7 @@ class Snapshot(NamedTuple):
             parents=tuple(parent.decode() for parent in commit.parents),
             entries=int(trailers["Entries"]) if trailers.get("Entries", "").isdecimal() else None,
             tally=tally,
-            ids=tuple(map(unquote, trailers.get("Ids", "").split())) if listed else None,
+            steps=tuple(steps) if listed else None,
             undoes=trailers.get("Undoes", ""),
         )
 
@@ -87,11 +95,23 @@ def tally(rows: Sequence[RowChange]) -> dict[str, int]:
     return {"added": added, "changed": len(rows) - added - removed, "removed": removed}
 
 
-def row_trailers(rows: Sequence[RowChange] | None) -> dict[str, str]:
+def row_trailers(rows: Sequence[RowChange] | None, changes: Sequence[Change]) -> dict[str, str]:
     if rows is None:
         return {}
-    ids = " ".join(quote(row.entry.id, safe="") for row in rows) if len(rows) <= MOST_LISTED else ""
+    steps = _steps(rows, changes) if len(rows) <= MOST_LISTED else []
+    ids = "; ".join(" ".join(quote(entry_id, safe="") for entry_id in step) for step in steps)
     return {"Rows": "+{added} ~{changed} -{removed}".format_map(tally(rows)), "Ids": ids}
+
+
+def _steps(rows: Sequence[RowChange], changes: Sequence[Change]) -> list[list[str]]:
+    """The ids, grouped by the change that touched them last. Changes to other files cannot be told apart."""
+    last: dict[str, int] = {}
+    if all(LOGS.issuperset(change.paths) for change in changes):
+        last = {row.entry.id: number for number, change in enumerate(changes) for row in change.rows}
+    steps: dict[int, list[str]] = {}
+    for row in rows:
+        steps.setdefault(last.get(row.entry.id, -1), []).append(row.entry.id)
+    return [steps[number] for number in sorted(steps)]
 
 
 def compose(label: str, stories: Sequence[str], trailers: Mapping[str, str]) -> str:

@@ -1,69 +1,63 @@
-"""Takes back one snapshot's changes, and leaves everything that happened since."""
+"""Takes back one change, and leaves everything that happened since."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
 from tagmemd.backup import reading, story, versions
 from tagmemd.backup.history import History
-from tagmemd.backup.story import Snapshot
+from tagmemd.backup.story import LOGS, Snapshot
 from tagmemd.engine.change import RowChange
-from tagmemd.engine.layout import CARDS, CSV, LEDGER, MISSES
+from tagmemd.engine.layout import CSV
+from tagmemd.engine.story import some, title
 from tagmemd.errors import Refusal
 from tagmemd.messages import say
 
-# These grow by themselves as memories are looked for and used. Nobody means them by "the last change".
-_LOGS = {MISSES, LEDGER, f"{CARDS}/usage.log"}
 _MOST_SHOWN = 50
+
+
+class _Target(NamedTuple):
+    snapshot: Snapshot
+    # Only these rows of it, if any are given.
+    ids: Sequence[str]
+    # What the undo's own snapshot records, so that the next undo goes further back.
+    mark: str
+
+
+class _Reversal(NamedTuple):
+    rows: list[RowChange]
+    files: dict[str, bytes | None]
+    # Ids and paths that have changed again since.
+    skipped: list[str]
 
 
 def undo(
     history: History, stamp: str = "", ids: Sequence[str] = (), *, dry_run: bool = False
 ) -> dict[str, Any]:
-    """With `ids`, only those rows. Without `stamp`, each undo goes one step further back."""
+    """With `ids`, only those rows. With neither those nor a `stamp`, each undo goes one change further back."""
     library = history.library
-    ids = [reading.known_id(history, typed) for typed in ids]
-    with library.writing(allow_damage=True) as table:
+    with library.writing(allow_damage=True):
         library.snapshot_first(say("history.before_restore"))
-        target = _target(history, stamp, ids)
-        before, after = reading.sides(history, target)
-        now = reading.present(history)
-        wanted = set(ids)
-        made = [row for row in reading.rows_of(history, target) if not wanted or row.entry.id in wanted]
-        is_exact = not ids and CSV in before.ids and now.ids[CSV] == after.ids.get(CSV)
-        rows = [
-            RowChange(*reversed(row))
-            for row in made
-            if is_exact or table.by_id.get(row.entry.id) == row.after
-        ]
-        paths = [
-            path for path in versions.changed_paths(before, after) if not ids and (is_exact or path != CSV)
-        ]
-        files = {
-            p: before.read(p) if p in before.ids else None
-            for p in paths
-            if now.ids.get(p) == after.ids.get(p)
-        }
-        taken_back = {row.entry.id for row in rows}
-        skipped = [row.entry.id for row in made if row.entry.id not in taken_back]
-        skipped += [path for path in paths if path not in files and path not in _LOGS]
+        target = _target(history, stamp, [reading.known_id(history, typed) for typed in ids])
+        rows, files, skipped = _reverse(history, target)
         if not (rows or files):
-            raise Refusal(
-                "NOTHING_TO_UNDO", say("history.changed_since", stamp=target.stamp), skipped=skipped[:50]
-            )
-        commit = None
+            text = say("history.changed_since", stamp=target.snapshot.stamp)
+            raise Refusal("NOTHING_TO_UNDO", text, skipped=skipped[:_MOST_SHOWN])
+        what, commit = target.snapshot.label, None
+        if target.ids and target.snapshot.steps != (tuple(target.ids),):
+            what = f"{some([row.entry.id for row in rows])}: {title(rows[0].entry)}"
         if not dry_run:
-            label = say("history.undone", label=target.label)
+            label = say("history.undone", label=what)
             if CSV in files:
                 library.replace(files, label)
             else:
                 library.commit(rows, label, "restore", files)
-            commit = history.try_snapshot(undoes="" if ids else target.commit)
+            commit = history.try_snapshot(undoes=target.mark)
             if any(row.before is None for row in rows):
                 library.alerts.clear("ROWS_DELETED")
     return {
         "ok": True,
         "dryRun": dry_run,
-        "undone": target.view(),
+        "undone": target.snapshot.view() | {"label": what},
         "commit": commit,
         "counts": story.tally(rows) | {"files": len(files.keys() - {CSV})},
         "entries": [versions.describe_row(row) for row in rows[:_MOST_SHOWN]],
@@ -71,27 +65,54 @@ def undo(
     }
 
 
-def _target(history: History, stamp: str, ids: Sequence[str]) -> Snapshot:
+def _reverse(history: History, target: _Target) -> _Reversal:
+    before, after = reading.sides(history, target.snapshot)
+    now, by_id, wanted = reading.present(history), history.library.table.by_id, set(target.ids)
+    # A CSV that has not changed since goes back byte for byte, with its order of rows and any damage.
+    is_exact = not wanted and CSV in before.ids and now.ids[CSV] == after.ids.get(CSV)
+    reversal = _Reversal([], {}, [])
+    for row in reading.rows_of(history, target.snapshot):
+        if wanted and row.entry.id not in wanted:
+            continue
+        if is_exact or by_id.get(row.entry.id) == row.after:
+            reversal.rows.append(RowChange(row.after, row.before))
+        else:
+            reversal.skipped.append(row.entry.id)
+    for path in () if wanted else versions.changed_paths(before, after):
+        if path == CSV and not is_exact:
+            continue
+        if now.ids.get(path) == after.ids.get(path):
+            reversal.files[path] = before.read(path) if path in before.ids else None
+        elif path not in LOGS:
+            reversal.skipped.append(path)
+    return reversal
+
+
+def _target(history: History, stamp: str, ids: Sequence[str]) -> _Target:
     if stamp.strip():
-        found: Snapshot | None = history.timeline.find(stamp)
-    elif ids:
-        found = next((snapshot for snapshot, _ in reading.events(history, ids[0])), None)
+        snapshots: Iterator[Snapshot] = iter([history.timeline.find(stamp)])
     else:
-        found = _last_standing(history)
-    if not (found and found.parents):
+        snapshots = (snapshot for entry_id in ids[:1] for snapshot, _ in reading.events(history, entry_id))
+    named = (_Target(snapshot, ids, "" if ids else snapshot.commit) for snapshot in snapshots)
+    found = next(named if stamp.strip() or ids else _standing(history), None)
+    if not (found and found.snapshot.parents):
         raise Refusal("NOTHING_TO_UNDO", say("history.nothing_to_undo"))
     return found
 
 
-def _last_standing(history: History) -> Snapshot | None:
-    """The newest change made to this copy that is no undo and has not been undone."""
+def _standing(history: History) -> Iterator[_Target]:
+    """The changes made to this copy that are no undo and have not been undone, newest first."""
     undone = set()
     commit = history.repository.tip()
     while commit and (snapshot := history.timeline.get(commit)).parents:
-        if commit not in undone:
-            if snapshot.undoes:
-                undone.add(snapshot.undoes)
-            elif snapshot.ids or set(versions.changed_paths(*reading.sides(history, snapshot))) - _LOGS:
-                return snapshot
+        steps = snapshot.steps or ()
+        if commit in undone:
+            pass
+        elif snapshot.undoes:
+            undone.add(snapshot.undoes)
+        elif len(steps) > 1:
+            parts = (_Target(snapshot, step, f"{commit}/{number}") for number, step in enumerate(steps, 1))
+            yield from reversed([part for part in parts if part.mark not in undone])
+        elif steps or set(versions.changed_paths(*reading.sides(history, snapshot))) - LOGS:
+            yield _Target(snapshot, (), commit)
         commit = snapshot.parents[0]
-    return None

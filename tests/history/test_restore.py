@@ -203,6 +203,17 @@ def test_each_undo_goes_one_change_further_back(rig):
     assert rig.files()[LEDGER] == USE
 
 
+def test_changes_that_share_a_snapshot_are_undone_one_at_a_time(rig):
+    first = rig.add("one")
+    rig.history.snapshot()
+    rig.add("two")
+    rig.remove(first)
+    rig.add("three", "four")
+    for left in (["two"], ["two", "one"], ["one"], []):
+        undo(rig.history)
+        assert rig.contents == left
+
+
 def test_undoing_an_older_snapshot_keeps_later_work(rig):
     first, second = rig.add("one"), rig.add("two")
     rig.history.snapshot()
