@@ -64,14 +64,15 @@ def skills(memory: Memory, project: Project) -> list[Skill]:
 
 
 def skills_revision(memory: Memory) -> str:
-    """Changes whenever any project's catalogue does."""
+    """Changes whenever any published card does."""
     settings = memory.config.current
     try:
         held = memory.cards.everything()
     except Refusal:
         held = []
-    listed = sorted((stored.folder, _skill(stored)) for stored in held if stored.card.published)
-    return hashlib.sha256(ascii((listed, settings.enabled, settings.projects)).encode()).hexdigest()[:12]
+    listed = sorted(stored.folder + stored.digest for stored in held if stored.card.published)
+    described = ascii((listed, settings.enabled, settings.projects, settings.false_alarms))
+    return hashlib.sha256(described.encode()).hexdigest()[:12]
 
 
 def load_skill(memory: Memory, project: Project, name: str) -> tuple[Skill, str]:

@@ -23,6 +23,8 @@ _NOT_FRONT_MATTER = re.compile(r"^(?![A-Za-z][\w-]{0,40}[:：]|[ \t]+\S|- )", re
 _HEADING = re.compile(r"^\n## ", re.MULTILINE)
 _ITEM = re.compile(r"""\s*("(?:[^"\\]|\\.)*"|'(?:[^']|'')*'|[^,，、;；\n]+)""")
 _BARE = re.compile(r"(?!(?:true|false|null|yes|no|on|off|y|n)\Z)[^\W\d][\w .+/()-]*(?<! )", re.IGNORECASE)
+# JSON lets these stand as they are, but YAML refuses them or reads them as line ends.
+_ODD = re.compile(r"[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
 _ALIASES = {"published": "publish", "trigger": "triggers", "tag": "tags"}
 _KNOWN = {
     "name", "description", "whentouse", "triggers", "tags", "status", "publish", "revision", "hits",
@@ -65,10 +67,10 @@ def parse_card(data: bytes, name: str) -> Card:
     )
 
 
-def written_name(data: bytes) -> str:
-    """The `name` key, for a caller that does not know the card's folder."""
+def written(data: bytes, key: str) -> str:
+    """One key as the file has it, or a blank."""
     front, _ = _split(cells.clean(read_text(data, CARD_FILE)))
-    return _scalar(_keys(front)[0].get("name", ""))
+    return _scalar(_keys(front)[0].get(key, ""))
 
 
 def render_card(card: Card) -> bytes:
@@ -142,7 +144,7 @@ def _items(raw: str) -> tuple[str, ...]:
     if raw.startswith("- "):
         return distinct(_scalar(line.strip().removeprefix("-").strip()) for line in raw.split("\n"))
     if raw[:1] in ("[", "【"):
-        raw = re.sub(r"[\]】](\s+#.*)?\Z", "", raw[1:])
+        raw = re.sub(r"[\]】](\s+#[^\]\n]*)?\Z", "", raw[1:])
     return distinct(_scalar(item.strip()) for item in _ITEM.findall(raw))
 
 
@@ -166,4 +168,8 @@ def _summary(body: str) -> str:
 
 
 def _quote(text: str) -> str:
-    return text if _BARE.fullmatch(text) else json.dumps(text, ensure_ascii=False)
+    return text if _BARE.fullmatch(text) else _ODD.sub(_escaped, json.dumps(text, ensure_ascii=False))
+
+
+def _escaped(found: re.Match[str]) -> str:
+    return f"\\u{ord(found[0]):04x}"

@@ -18,12 +18,14 @@ class Dated(NamedTuple):
     stored: Stored
     hits: int
     last_used: str
-    # The day of the last save or load, and how long ago that was.
+    # The day of the last save or load, and how long ago that was. An imported card may have none.
     active: str
     days: int
     tier: Tier
 
     def age(self) -> str:
+        if not self.active:
+            return say("cards.undated")
         if self.days < 2:
             return say("cards.yesterday" if self.days else "cards.today")
         return say("cards.days_ago", days=self.days)
@@ -35,7 +37,7 @@ def dated(cards: Cards, held: Iterable[Stored]) -> list[Dated]:
 
     @cache
     def age(day: str) -> tuple[int, Tier]:
-        days = max(0, (today - date.fromisoformat(day)).days)
+        days = max(0, (today - (date.fromisoformat(day) if day else date.min)).days)
         return days, TIERS[sum(days > limit for limit in limits)]
 
     found = []

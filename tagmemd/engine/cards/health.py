@@ -36,12 +36,8 @@ def mark_false_alarm(cards: Cards, stored: Stored) -> None:
 
 def problems(cards: Cards) -> dict[str, str]:
     """Why each card that is on disk is not offered, by its folder."""
-    found = {folder: refusal.text for folder, refusal in cards.unreadable().items()}
-    first: dict[tuple[str, str], Stored] = {}
-    for stored in cards.everything():
-        if first.setdefault(stored.key, stored) is not stored:
-            found[stored.folder] = say("cards.twin", folder=first[stored.key].folder)
-    return found
+    twins = {folder: say("cards.twin", folder=other) for folder, other in cards.hidden().items()}
+    return twins | {folder: refusal.text for folder, refusal in cards.unreadable().items()}
 
 
 class CardHealth:

@@ -38,7 +38,7 @@ def arrival_files(cards: Cards, arrival: Arrival) -> dict[str, bytes]:
         raise Refusal("BAD_NAME", say("cards.bad_name", name=quoted(arrival.card.name)))
     card = screening.screened(arrival.card, arrival.assets, cards.library.dictionary)
     project = Project(arrival.project)
-    known = cards.of_project(project).get(arrival.key[1])
+    known = cards.known(project, card.name)
     folder = known.folder if known else cards.folder_for(project, card.name)
     files = {known.path if known else f"{folder}/{CARD_FILE}": checked_bytes(card)}
     files |= assets.asset_files(cards, folder, arrival.assets)

@@ -35,6 +35,7 @@ class Profile(NamedTuple):
     description: tuple[str, ...]
     # Without case or punctuation.
     triggers: tuple[str, ...]
+    api_names: tuple[str, ...]
     is_chinese: bool
 
 
@@ -52,6 +53,7 @@ def profile(card: Card) -> Profile:
         _compact({stem(word) for word in name_key(card.name).split("-")} - _GENERIC),
         _compact(terms),
         _compact({_trigger_key(trigger) for trigger in card.triggers} - {""}),
+        _compact(map(_trigger_key, filter(_is_api_name, card.triggers))),
         any(map(is_cjk, pieces(card.description[:1000]))),
     )
 
@@ -76,7 +78,7 @@ def alike(card: Card, others: Mapping[str, Profile]) -> list[Likeness]:
             yield score if len(shared) > 1 else min(score, _HINT), "cards.like_description", [f"{score:.0%}"]
         if shared := rare.intersection(other.triggers):
             typed = [spelled[key] for key in spelled if key in shared]
-            yield _trigger_score(typed, own, other), "cards.like_triggers", typed
+            yield _trigger_score(shared, own, other), "cards.like_triggers", typed
 
     found = []
     for other_name, other in others.items():
@@ -89,10 +91,12 @@ def alike(card: Card, others: Mapping[str, Profile]) -> list[Likeness]:
     ]
 
 
-def _trigger_score(shared: list[str], own: Profile, other: Profile) -> float:
+def _trigger_score(shared: set[str], own: Profile, other: Profile) -> float:
     share = len(shared) / min(len(own.triggers), len(other.triggers))
     # Descriptions in two languages share no words, and only half of their triggers can agree.
-    if own.is_chinese != other.is_chinese and (len(shared) > 1 or _is_api_name(shared[0])):
+    if own.is_chinese != other.is_chinese and (
+        len(shared) > 1 or shared.intersection(own.api_names + other.api_names)
+    ):
         return max(share, DUPLICATE)
     return share if len(shared) > 1 else min(share, _HINT)
 

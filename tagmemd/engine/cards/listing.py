@@ -29,7 +29,7 @@ def row(dated_card: Dated) -> dict[str, Any]:
         "tier": dated_card.tier,
         "tierLabel": tier_label(dated_card.tier),
         "ageLabel": dated_card.age(),
-        "days": dated_card.days,
+        "days": dated_card.days if dated_card.active else None,
     }
 
 
@@ -43,7 +43,7 @@ def listing(
     """The most lately active first. The counts of days and tiers are of all cards, whatever the filter."""
     ordered = sorted(dated(cards, held), key=lambda card: (card.days, card.stored.key))
     found = [card for card in ordered if card.tier in tiers and first <= card.active <= (last or "9999")]
-    days = Counter(card.active for card in ordered)
+    days = Counter(card.active for card in ordered if card.active)
     return {
         "cards": list(map(row, found[page])),
         "total": len(ordered),

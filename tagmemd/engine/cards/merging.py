@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 from tagmemd.engine.cards import sections
 from tagmemd.engine.cards.card import Card, distinct
-from tagmemd.engine.cards.card_file import parse_card, render_card, written_name
+from tagmemd.engine.cards.card_file import parse_card, render_card, written
 from tagmemd.engine.cards.sections import RECORD, Section
 from tagmemd.errors import Refusal
 
@@ -67,7 +67,7 @@ def clashes(card: Card) -> list[str]:
 
 def _read(data: bytes) -> Card:
     try:
-        return parse_card(data, written_name(data))
+        return parse_card(data, written(data, "name"))
     except Refusal:
         return replace(_NOTHING, body=data.decode(errors="replace").replace("\0", "").strip())
 

@@ -168,7 +168,7 @@ def _complete(card: Card) -> Card:
 def _merge(cards: Cards, known: Stored, given: dict[str, Any], attached: Mapping[str, bytes]) -> Saved:
     old = known.card
     body, changed = sections.update(old.body, given.get("body", ""), old.revision + 1, dates.today())
-    merged = given | {
+    merged: dict[str, Any] = given | {
         "body": body,
         "description": given.get("description") or old.description,
         "when_to_use": given.get("when_to_use") or old.when_to_use,

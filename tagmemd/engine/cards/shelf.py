@@ -11,7 +11,7 @@ from urllib.parse import unquote
 from tagmemd.engine import secrets
 from tagmemd.engine.cards import likeness
 from tagmemd.engine.cards.card import ASSETS, CARD_FILE, MAX_CARD_BYTES, USAGE, Card, name_key, project_key
-from tagmemd.engine.cards.card_file import parse_card
+from tagmemd.engine.cards.card_file import parse_card, written
 from tagmemd.engine.layout import Layout, signature
 from tagmemd.errors import Refusal, from_os_error
 from tagmemd.messages import say
@@ -29,6 +29,8 @@ class Stored:
     path: str
     card: Card
     digest: str
+    # The revision and dates in the file, which an edit by hand leaves as they were.
+    stamp: tuple[int, str, str]
 
     @cached_property
     def project(self) -> str:
@@ -104,8 +106,9 @@ def read(layout: Layout, folder: str, files: Files) -> Stored | Refusal | None:
         return refusal
     except OSError as error:
         return from_os_error(error)
-    if not (card.created or card.updated):
-        # A card written by hand has no dates, and must not begin its life forgotten.
+    stamp = card.revision, card.created, card.updated
+    # A card written by hand has no dates, or ones like 01/02/2027, and must not be forgotten for that.
+    if not card.updated and (written(data, "updated") or not (card.created or written(data, "revision"))):
         day = date.fromtimestamp(max(status.st_mtime, 86_400)).isoformat()
-        card = replace(card, created=day, updated=day)
-    return Stored(folder, path, card, hashlib.blake2b(data, digest_size=8).hexdigest())
+        card = replace(card, created=card.created or day, updated=day)
+    return Stored(folder, path, card, hashlib.blake2b(data, digest_size=8).hexdigest(), stamp)

@@ -1,7 +1,7 @@
 """All cards, held in memory and kept in step with their files."""
 
 import threading
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
@@ -10,6 +10,7 @@ from difflib import get_close_matches
 from tagmemd.engine import story
 from tagmemd.engine.cards import shelf
 from tagmemd.engine.cards.card import USAGE, folder_name, name_key, project_key
+from tagmemd.engine.cards.hand_edits import HandEdits, Replacement
 from tagmemd.engine.cards.revisions import Revisions
 from tagmemd.engine.cards.shelf import Files, Stored
 from tagmemd.engine.cards.usage import Usage, usage_line
@@ -39,8 +40,10 @@ class Cards:
         self._files: dict[str, Files] = {}
         self._held: dict[str, Stored] = {}
         self._unreadable: dict[str, Refusal] = {}
-        # Project key -> folder -> card.
+        # By the keys of project and name. Of two folders with the same keys, the second is hidden.
         self._projects: dict[str, dict[str, Stored]] = {}
+        self._hidden: set[str] = set()
+        self._hand_edits = HandEdits(library)
         self._announced: list[str] = []
         self._catalog: Catalog | None = None
         library.changed.connect(self._on_change)
@@ -76,6 +79,13 @@ class Cards:
         self._catch_up()
         return self._unreadable.copy()
 
+    def hidden(self) -> dict[str, str]:
+        """The folder of each card that has another's name, and the other's."""
+        self._catch_up()
+        with self._lock:
+            keys = {folder: self._held[folder].key for folder in self._hidden}
+            return {folder: self._projects[project][name].folder for folder, (project, name) in keys.items()}
+
     def files(self, folder: str) -> Files:
         self._catch_up()
         return self._files.get(folder, {})
@@ -84,29 +94,34 @@ class Cards:
         """By the key of each name. The project's own card hides one under an old name, or a universal one."""
         self._catch_up()
         found: dict[str, Stored] = {}
-        for key in _project_keys(project, universal=universal):
-            for stored in list(self._projects.get(key, {}).values()):
-                found.setdefault(stored.key[1], stored)
+        for key in reversed(_project_keys(project, universal=universal)):
+            found |= self._projects.get(key, {})
         return found
+
+    def known(self, project: Project, name: str, *, universal: bool = False) -> Stored | None:
+        self._catch_up()
+        shelves = (self._projects.get(key, {}) for key in _project_keys(project, universal=universal))
+        return next(filter(None, (held.get(name_key(name)) for held in shelves)), None)
 
     def find(self, project: Project, name: str, *, universal: bool = False) -> Stored | None:
         """One card, as its file is at this moment. Refuses if that cannot be read."""
-        key = name_key(name)
-        known = self.of_project(project, universal=universal).get(key)
-        if not known and not key:
+        known = self.known(project, name, universal=universal)
+        if not known and not name_key(name):
             return None
         folder = known.folder if known else self.folder_for(project, name)
         self.adopt([folder, USAGE])
         if problem := self._unreadable.get(folder):
             path = self.library.layout.root / folder
             raise Refusal("UNREADABLE", say("cards.unreadable", path=path, cause=problem.text))
-        return self._held.get(folder)
+        return self.at(folder)
 
     def get(self, project: Project, name: str, *, universal: bool = False) -> Stored:
         if stored := self.find(project, name, universal=universal):
             return stored
-        names = {key: held.shown.name for key, held in self._similar_names(project, name, universal).items()}
-        hint = say("cards.did_you_mean", names=", ".join(names.values())) if names else ""
+        held, typed = self.of_project(project, universal=universal), name_key(name[:80])
+        near = [key for key in held if key[:2] == typed[:2] or typed in key][:500]
+        names = [held[key].shown.name for key in get_close_matches(typed, near, 3, 0.5)]
+        hint = say("cards.did_you_mean", names=", ".join(names)) if names else ""
         raise Refusal("NOT_FOUND", say("cards.not_found", name=quoted(name)) + hint)
 
     def folder_for(self, project: Project, name: str) -> str:
@@ -115,8 +130,9 @@ class Cards:
         for folder in self.unreadable():
             if shelf.key_of(folder) == (own, key):
                 return folder
-        siblings = list(self._projects.get(own, ()))
-        parent = siblings[0].split("/")[1] if siblings else folder_name(project.name or UNIVERSAL)
+        with self._lock:
+            sibling = next(iter(self._projects.get(own, {}).values()), None)
+        parent = sibling.folder.split("/")[1] if sibling else folder_name(project.name or UNIVERSAL)
         return f"{CARDS}/{parent}/{folder_name(key)}"
 
     def count_use(self, stored: Stored) -> None:
@@ -129,26 +145,31 @@ class Cards:
                 self._usage.add(line)
             self.library.announce(Change(say("cards.label_used", name=stored.shown.name), paths=[USAGE]))
 
-    def adopt(self, places: Iterable[str] = (CARDS, USAGE)) -> None:
+    def adopt(self, places: Collection[str] = (CARDS, USAGE)) -> None:
         """Take in what was edited by hand at or below these paths, and announce it."""
+        library, serial = self.library, self.library.serial
         self._catch_up()
-        suspects = self._differences(places)
+        edited = self._differences(places)
         # An unplugged drive has not deleted its cards.
-        if not suspects or not self.library.layout.store.is_dir():
+        if not edited or not library.layout.store.is_dir():
             return
-        # One of our own writes may have been half done just now.
-        with self.library.writing(allow_damage=True):
-            self._catch_up()
+        with library.writing(allow_damage=True):
+            # What looked like an edit may have been one of our own writes, half done.
+            if library.serial != serial:
+                self._catch_up()
+                edited = self._differences(places)
             with self._lock:
-                paths = self._take(self._differences(suspects))
+                paths, replacements = self._take(edited)
             if paths:
-                self.library.announce(Change(story.files_edited(paths), paths=paths, origin="outside"))
+                label = say("cards.label_edited", cards=story.some(sorted(edited)))
+                library.announce(Change(label, paths=paths, origin="outside"))
+                self._hand_edits.settle(replacements)
 
     def mask_again(self) -> list[str]:
         """For when what counts as a secret has changed. Returns every card's folder."""
         with self._lock:
-            for folder, stored in list(self._held.items()):
-                self._hold(folder, replace(stored))
+            for stored in list(self._held.values()):
+                self._hold(replace(stored))
             return list(self._held)
 
     def forget_revision(self, folder: str) -> None:
@@ -156,23 +177,19 @@ class Cards:
         with self._lock:
             self._revisions.forget(folder)
 
-    def _similar_names(self, project: Project, name: str, universal: bool) -> dict[str, Stored]:
-        held, words = self.of_project(project, universal=universal), name_key(name[:80])
-        near = [key for key in held if key[:2] == words[:2] or words in key][:500]
-        return {key: held[key] for key in get_close_matches(words, near, 3, 0.5)}
-
     def _on_change(self, change: Change) -> None:
         self._announced.extend(path for path in change.paths if path.startswith(f"{CARDS}/"))
 
     def _catch_up(self) -> None:
         with self._lock:
             if not self._loaded:
-                self.library.readable()
+                if not self.library.layout.store.is_dir():
+                    self.library.require_ready()
                 self._revisions.load()
                 self._take(self._differences([CARDS, USAGE]))
                 self._loaded = True
             if count := len(self._announced):
-                self._take(self._differences(self._announced[:count]))
+                self._hand_edits.note(self._take(self._differences(self._announced[:count]))[1])
                 del self._announced[:count]
 
     def _differences(self, places: Iterable[str]) -> dict[str, Files]:
@@ -191,9 +208,9 @@ class Cards:
                 found |= {folder: {} for folder in missing if folder in self._files}
         return found
 
-    def _take(self, folders: Mapping[str, Files]) -> list[str]:
-        """Returns the paths that changed."""
-        paths = []
+    def _take(self, folders: Mapping[str, Files]) -> tuple[list[str], list[Replacement]]:
+        """Returns the paths that changed, and what became of each card."""
+        paths, replacements = [], []
         for folder, files in sorted(folders.items()):
             if folder == USAGE:
                 self._usage.reload()
@@ -203,30 +220,46 @@ class Cards:
             paths += [path for path in before | files if before.get(path) != files.get(path)]
             if files:
                 self._files[folder] = files
-            self._read(folder, files)
+            replacements.append(Replacement(self._held.get(folder), self._read(folder, files)))
         self._revisions.save()
         if changed := [folder for folder in folders if folder != USAGE]:
             if self._catalog:
                 self._catalog.touch(changed)
             self.reread.announce(changed)
-        return paths
+        return paths, replacements
 
-    def _read(self, folder: str, files: Files) -> None:
+    def _read(self, folder: str, files: Files) -> Stored | Refusal | None:
         found = shelf.read(self.library.layout, folder, files)
         self._unreadable.pop(folder, None)
         if isinstance(found, Stored):
             revision = self._revisions.of(folder, found.digest, found.card.revision)
             if revision != found.card.revision:
                 found = replace(found, card=replace(found.card, revision=revision))
-            self._hold(folder, found)
-            return
-        if gone := self._held.pop(folder, None):
-            del self._projects[gone.key[0]][folder]
-        if found:
+            self._hold(found)
+        elif folder in self._held:
+            self._drop(folder)
+        if isinstance(found, Refusal):
             self._unreadable[folder] = found
+        return found
 
-    def _hold(self, folder: str, stored: Stored) -> None:
-        self._held[folder] = self._projects.setdefault(stored.key[0], {})[folder] = stored
+    def _hold(self, stored: Stored) -> None:
+        project, name = stored.key
+        self._held[stored.folder] = stored
+        named = self._projects.setdefault(project, {})
+        if named.get(name, stored).folder == stored.folder:
+            named[name] = stored
+            self._hidden.discard(stored.folder)
+        else:
+            self._hidden.add(stored.folder)
+
+    def _drop(self, folder: str) -> None:
+        project, name = self._held.pop(folder).key
+        if folder in self._hidden:
+            self._hidden.remove(folder)
+            return
+        del self._projects[project][name]
+        for twin in sorted(self._hidden):
+            self._hold(self._held[twin])
 
     def _document(self, folder: str) -> Document | None:
         if not (stored := self._held.get(folder)):

@@ -1,0 +1,261 @@
+"""`tagmemd card ...`"""
+
+import base64
+import os
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import IO, Any
+from urllib.parse import urlencode
+
+import click
+
+from tagmemd import paths
+from tagmemd.cli.output import finish, json_option, print_json, print_table, show
+from tagmemd.client import Client
+from tagmemd.messages import say
+
+_TIERS = ["recent", "past", "old", "ancient", "forgotten"]
+_NAME = click.argument("name")
+_YES = click.option("-y", "--yes", is_flag=True, help="Do not ask first.")
+
+
+class _Project:
+    """The card routes, for one project."""
+
+    def __init__(self, name: str | None) -> None:
+        self._place = {"project": name} if name else {"workspace": paths.workspace(os.getcwd())}
+
+    def get(self, route: str, **query: object) -> dict[str, Any]:
+        return Client.connect().get(f"/cards/{route}", **self._place, **query)
+
+    def post(self, route: str, **body: object) -> dict[str, Any]:
+        return Client.connect().post(f"/cards/{route}", self._place | body)
+
+    def download(self, name: str, path: str) -> bytes:
+        return Client.connect().download(
+            f"/cards/asset?{urlencode(self._place | {'name': name, 'path': path})}", None
+        )
+
+
+@click.group()
+def card() -> None:
+    """Read and edit task cards.
+
+    Each command works on this folder's project, or in your home folder on the cards that all projects share.
+    """
+
+
+def _command(name: str) -> Callable[[Callable[..., None]], click.Command]:
+    project = click.option(
+        "-p",
+        "--project",
+        callback=lambda ctx, option, value: _Project(value),
+        help="Another project's cards.",
+    )
+    return lambda run: card.command(name)(project(json_option(run)))
+
+
+def _print_rows(rows: list[dict[str, Any]], last: str = "description") -> None:
+    cells = (
+        [
+            row["name"] + " *" * row["published"],
+            row["status"],
+            row["ageLabel"],
+            row["hits"],
+            " ".join(row[last].split())[:200],
+        ]
+        for row in rows
+    )
+    print_table(say("cards.cli_headings").split(","), cells)
+
+
+def _saved(reply: dict[str, Any], as_json: bool) -> None:
+    finish(reply, as_json, say(f"cards.{reply['outcome']}", **reply["card"]))
+
+
+@_command("list")
+@click.option("--tier", "tiers", multiple=True, type=click.Choice(_TIERS), help="Only this tier.")
+@click.option(
+    "-n", "--limit", default=50, type=click.IntRange(1, 100_000), show_default=True, help="How many to show."
+)
+def list_cards(project: _Project, tiers: tuple[str, ...], limit: int, as_json: bool) -> None:
+    """List cards, the freshest first. A star marks a published one."""
+    found = project.get("cards", tiers=",".join(tiers) or "all", limit=limit)
+    if as_json:
+        print_json(found)
+        return
+    if found["cards"]:
+        _print_rows(found["cards"])
+    key = "cards.cli_listed" if found["total"] else "cards.cli_none"
+    show(say(key, shown=len(found["cards"]), total=found["total"], project=found["project"]), dim=True)
+
+
+@_command("projects")
+def list_projects(project: _Project, as_json: bool) -> None:
+    """List the projects that have cards."""
+    found = project.get("workspaces")
+    lines = (f"{place['cards']:6}  {place['title']}" for place in found["workspaces"])
+    finish(found, as_json, "\n".join(lines))
+
+
+@_command("show")
+@_NAME
+def show_card(project: _Project, name: str, as_json: bool) -> None:
+    """Print a card. This does not count as a use."""
+    found = project.get("card", name=name)
+    if as_json:
+        print_json(found)
+        return
+    row = found["card"] | {"path": found["path"], "assets": [asset["path"] for asset in found["assets"]]}
+    keys = [
+        "name",
+        "description",
+        "whenToUse",
+        "triggers",
+        "tags",
+        "status",
+        "published",
+        "revision",
+        "updated",
+        "hits",
+        "assets",
+        "path",
+    ]
+    print_table(
+        [],
+        ([key, ", ".join(row[key]) if isinstance(row[key], list) else row[key]] for key in keys if row[key]),
+    )
+    show(f"\n{found['body']}")
+
+
+@_command("search")
+@click.argument("query", nargs=-1, required=True)
+@click.option("--regex", is_flag=True, help="QUERY is a regular expression.")
+@click.option(
+    "-n", "--limit", default=20, type=click.IntRange(1, 1000), show_default=True, help="How many to show."
+)
+def search_cards(project: _Project, query: tuple[str, ...], regex: bool, limit: int, as_json: bool) -> None:
+    """Search the cards' full text."""
+    found = project.get("search", q=" ".join(query)[:8000], regex=regex, limit=limit)
+    if found["matches"] and not as_json:
+        _print_rows(found["matches"], "snippet")
+    else:
+        finish(found, as_json, say("cards.cli_no_match"))
+
+
+@_command("save")
+@_NAME
+@click.option("-d", "--description", help="One line that names the task.")
+@click.option("-b", "--body", help="The whole body, as Markdown.")
+@click.option(
+    "-f", "--file", type=click.File("rb"), help='Read the body from a file ("-" for standard input).'
+)
+@click.option("--when", "when_to_use", help="When the card applies.")
+@click.option("--trigger", "triggers", multiple=True, help="A word that should bring it to mind; repeatable.")
+@click.option("--tag", "tags", multiple=True, help="Repeatable.")
+@click.option("--status", type=click.Choice(["verified", "draft", "stale"]))
+def save_card(project: _Project, file: IO[bytes] | None, as_json: bool, **fields: Any) -> None:
+    """Create a card, or replace the fields that you give."""
+    if file:
+        from tagmemd.text import decode
+
+        if fields["body"] is not None:
+            raise click.UsageError(say("cards.cli_one_body"))
+        fields["body"] = decode(file.read(), file.name)
+    _saved(
+        project.post("save", **{key: value for key, value in fields.items() if value not in (None, ())}),
+        as_json,
+    )
+
+
+@_command("edit")
+@_NAME
+def edit_card(project: _Project, name: str, as_json: bool) -> None:
+    """Open a card's file in your editor."""
+    found = project.get("card", name=name)
+    click.edit(filename=found["path"])
+    edited = project.get("card", name=name)
+    is_same = edited["card"]["revision"] == found["card"]["revision"]
+    finish(edited, as_json, say("cards.cli_unchanged" if is_same else "cards.updated", **edited["card"]))
+
+
+@_command("publish")
+@_NAME
+def publish_card(project: _Project, name: str, as_json: bool) -> None:
+    """Offer a card in DSH's skill catalogue."""
+    reply = project.post("save", name=name, mode="update", published=True)
+    finish(reply, as_json, say("cards.cli_published", name=reply["card"]["name"]))
+
+
+@_command("unpublish")
+@_NAME
+def unpublish_card(project: _Project, name: str, as_json: bool) -> None:
+    """Take a card out of the skill catalogue."""
+    reply = project.post("save", name=name, mode="update", published=False)
+    finish(reply, as_json, say("cards.cli_unpublished", name=reply["card"]["name"]))
+
+
+@_command("attach")
+@_NAME
+@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.option("--as", "path", help="Its path in the card; by default the file's name.")
+def attach_asset(project: _Project, name: str, file: Path, path: str | None, as_json: bool) -> None:
+    """Copy a file into a card's assets."""
+    path = path or file.name
+    reply = project.post("asset", name=name, path=path, data=base64.b64encode(file.read_bytes()).decode())
+    finish(reply, as_json, say("cards.cli_attached", path=path, name=reply["card"]["name"]))
+
+
+@_command("asset")
+@_NAME
+@click.argument("path")
+def print_asset(project: _Project, name: str, path: str, as_json: bool) -> None:
+    """Write one of a card's assets to standard output."""
+    data = project.download(name, path)
+    if as_json:
+        print_json({"ok": True, "data": base64.b64encode(data).decode()})
+    elif sys.stdout.isatty():
+        show(data.decode(errors="replace"))
+    else:
+        sys.stdout.buffer.write(data)
+
+
+@_command("detach")
+@_NAME
+@click.argument("path")
+def detach_asset(project: _Project, name: str, path: str, as_json: bool) -> None:
+    """Remove one of a card's assets."""
+    finish(project.post("asset/delete", name=name, path=path), as_json, say("cards.cli_deleted", names=path))
+
+
+@_command("delete")
+@_NAME
+def delete_card(project: _Project, name: str, as_json: bool) -> None:
+    """Delete a card and its assets. `tagmemd undo` brings them back."""
+    reply = project.post("delete", name=name)
+    finish(reply, as_json, say("cards.cli_deleted", names=reply["removed"]))
+
+
+@_command("purge")
+@_YES
+def purge_cards(project: _Project, yes: bool, as_json: bool) -> None:
+    """List the forgotten cards, then delete them if you agree."""
+    listed = project.get("forgotten")
+    if not (rows := listed["forgotten"]) or (as_json and not yes):
+        finish(listed, as_json, say("cards.cli_none_forgotten"))
+        return
+    if not as_json:
+        _print_rows(rows)
+    if not yes:
+        click.confirm(say("cards.cli_confirm_purge", count=len(rows)), abort=True)
+    reply = project.post("purge", names=[row["name"] for row in rows])
+    deleted = [say("cards.cli_deleted", names=", ".join(reply["removed"]))] if reply["removed"] else []
+    finish(reply, as_json, "\n".join([*deleted, *(kept["error"] for kept in reply["failed"])]))
+
+
+@_command("false-alarm")
+@_NAME
+def accept_secret(project: _Project, name: str, as_json: bool) -> None:
+    """Say that what looks like a secret in a card is harmless."""
+    finish(project.post("false-alarm", name=name), as_json, say("cli.false_alarm", id=name))

@@ -1,0 +1,79 @@
+import pytest
+
+from tests.cards.desk import refused
+
+
+def draft(name, description, *triggers):
+    return {"name": name, "description": description, "triggers": list(triggers)}
+
+
+FLICKER = draft("qt-tableview-flicker", "QTableView 刷新时闪烁", "dataChanged", "闪烁")
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "reason"),
+    [
+        (
+            FLICKER,
+            draft("grid-repaint", "The grid blinks on each refresh", "dataChanged", "blink"),
+            "dataChanged",
+        ),
+        (
+            draft("pool", "排查连接池耗尽", "QueuePool limit"),
+            draft("db", "Requests hang", "queuepool limit"),
+            "limit",
+        ),
+        (
+            draft("a", "签名安装包", "signtool", "timestamp", "签名"),
+            draft("b", "Sign it", "signtool", "timestamp"),
+            "signtool",
+        ),
+        (FLICKER, draft("fix-tableview-flickering", "Stop the blinking"), "tableview"),
+        (draft("pool", "排查数据库连接池耗尽"), draft("db-hang", "数据库连接池耗尽的排查"), "descriptions"),
+        (
+            draft("a", "Replay a payment callback locally"),
+            draft("b", "Replaying payment callbacks"),
+            "descriptions",
+        ),
+    ],
+)
+def test_one_task_gets_one_card(desk, first, second, reason):
+    desk.save(**first)
+    refusal = refused("DUPLICATE", desk.save, **second)
+    assert first["name"] in refusal.text
+    assert reason in refusal.text
+    assert len(desk.files()) == 1
+    assert desk.save(**second, mode="force-create").data["related"] == [first["name"]]
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        (draft("qt-fix", "Qt 编译报错"), FLICKER),
+        (draft("other-card", "Rotate the logs"), draft("target-card", "Resize a volume")),
+        (draft("a", "Write the changelog", "release"), draft("b", "Roll back a bad build", "release")),
+        (draft("a", "配置镜像加速", "docker"), draft("b", "Shrink an image", "Docker")),
+        (draft("a", "配置路径别名", "TypeScript"), draft("b", "Speed up the type check", "TypeScript")),
+        (draft("a", "Sort a model's rows", "dataChanged"), draft("b", "Stop the flicker", "dataChanged")),
+        (draft("upgrade-api-node-18", "Move to 18"), draft("upgrade-api-node-20", "Move to 20")),
+        (
+            draft("release-checklist-ios", "Release checklist for iOS"),
+            draft("release-checklist-android", "Release checklist for Android"),
+        ),
+    ],
+)
+def test_neighbouring_tasks_each_get_a_card(desk, first, second):
+    desk.save(**first)
+    assert desk.save(**second).data["outcome"] == "created"
+
+
+def test_triggers_that_many_cards_have_are_no_evidence(desk):
+    for name in ("alpha", "beta", "gamma"):
+        desk.put(name, triggers=("qt", "windows"))
+    assert desk.save("delta", triggers=["qt", "windows"]).data["related"] == []
+
+
+def test_a_card_is_not_its_own_duplicate_nor_another_projects(desk):
+    desk.save(**FLICKER)
+    assert desk.save(**FLICKER).data["outcome"] == "updated"
+    assert desk.save(**FLICKER, cwd="/code/web").data["outcome"] == "created"

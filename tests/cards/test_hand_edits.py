@@ -1,0 +1,138 @@
+import shutil
+
+import pytest
+
+from tagmemd.engine.cards import USAGE, Arrival, Card, arrival_files, saving, usage_file
+from tagmemd.engine.cards.health import mark_false_alarm
+from tagmemd.engine.cards.saving import Draft
+from tests.cards.desk import API, TOKEN, Desk, card_bytes, days_ago, refused
+
+
+def retype(path, old, new):
+    path.write_bytes(path.read_bytes().replace(old, new))
+
+
+def test_an_edit_is_adopted_and_announced_once(desk):
+    path = desk.put("deploy")
+    retype(path, b"Do it", b"Use zebras")
+    desk.changes.clear()
+    desk.cards.adopt()
+    desk.cards.adopt()
+    assert [(change.origin, change.paths) for change in desk.changes] == [
+        ("outside", ["cards/api/deploy/SKILL.md"])
+    ]
+    assert desk.found("zebra") == ["deploy"]
+
+
+def test_a_save_merges_into_an_edit_that_no_watcher_has_seen(desk):
+    retype(desk.put("deploy"), b"Do it", b"By hand")
+    desk.save("deploy", body="## More\n\nBy the model")
+    assert "By hand" in desk.card("deploy").body
+
+
+@pytest.mark.parametrize("restart", [False, True])
+def test_an_edit_by_hand_is_a_new_revision(desk, restart):
+    path = desk.put("deploy", revision=4)
+    retype(path, b"Do it", b"By hand")
+    cards = Desk(desk.bench).cards if restart else desk.cards
+    conflict = refused(
+        "revision-conflict", saving.edit, cards, API, Draft("deploy", body="mine"), "update", 4
+    )
+    assert conflict.details == {"current": 5}
+    assert saving.edit(cards, API, Draft("deploy", body="mine"), "update", 5).stored.card.revision == 6
+
+
+def test_a_stale_copy_saved_by_an_editor_loses_nothing(desk):
+    path = desk.put("deploy")
+    opened = path.read_bytes()
+    desk.save("deploy", body="## Pitfall\n\nFrom the model")
+    for typed in (b"First try", b"Second try"):
+        path.write_bytes(opened.replace(b"Do it.", typed))
+        body = desk.card("deploy").body
+        assert body.startswith(f"## Steps\n\n{typed.decode()}\n\n## Pitfall\n\nFrom the model\n\n## 变更记录")
+    assert "CARD_STALE" in desk.alerts()
+    retype(path, b"From the model", b"")
+    assert "From the model" not in desk.card("deploy").body
+
+
+def test_a_card_written_by_hand_is_fresh_under_any_name(desk):
+    desk.put("串口 笔记", "# 串口\r\n\r\n先关掉监视器，再重新打开串口。".encode("gbk"))
+    assert desk.tool("index").data["cards"][0]["tier"] == "recent"
+    desk.save("串口 笔记", body="## 补充\n\n换一根线")
+    assert "先关掉监视器" in desk.tool("load", name="串口 笔记").text
+    refused("BAD_NAME", desk.save, "串口 笔记", publish=True)
+
+
+def test_a_card_that_was_imported_without_dates_is_forgotten(desk):
+    desk.put("label", created="", updated="")
+    assert desk.tool("index").data["cards"][0]["tier"] == "forgotten"
+
+
+def test_an_unreadable_card_is_named_and_never_overwritten(desk):
+    path = desk.put("Broken_One", b"\0\x01\xff\0\xfe")
+    assert "cards/api/Broken_One" in desk.alerts()["CARD_UNREADABLE"]
+    refused("UNREADABLE", desk.save, "broken-one")
+    assert path.read_bytes() == b"\0\x01\xff\0\xfe"
+    desk.put("Broken_One")
+    assert not desk.alerts()
+
+
+def test_a_misplaced_card_and_a_namesake_are_named(desk):
+    first = desk.put("a-b")
+    desk.put("a_b", body="the twin")
+    (first.parents[1] / "loose.md").write_bytes(card_bytes("loose"))
+    desk.cards.adopt()
+    assert all(name in desk.alerts()["CARD_UNREADABLE"] for name in ("api/a_b", "api/loose.md"))
+    shutil.rmtree(first.parent)
+    desk.cards.adopt()
+    assert desk.card("a-b").body == "the twin"
+
+
+def test_a_deletion_is_told_but_a_move_is_not(desk):
+    project = desk.put("deploy").parents[1]
+    project.rename(project.with_name("web"))
+    desk.cards.adopt(["cards/api", "cards/web"])
+    assert (desk.found("deploy"), desk.found("deploy", cwd="/web"), desk.alerts()) == ([], ["deploy"], {})
+    shutil.rmtree(project.with_name("web"))
+    desk.cards.adopt()
+    assert "cards/web/deploy" in desk.alerts()["CARD_DELETED"]
+
+
+def test_an_unplugged_drive_deletes_nothing(desk):
+    desk.put("deploy")
+    desk.root.rename(desk.root.with_name("away"))
+    desk.cards.adopt()
+    assert "Do it." in desk.tool("load", name="deploy").text
+    refused("DATA_DIR_GONE", desk.save, "deploy")
+    refused("DATA_DIR_GONE", Desk(desk.bench).tool, "index")
+    assert not desk.root.exists()
+
+
+def test_a_false_alarm_is_shown_again(desk):
+    desk.put("deploy", body=TOKEN)
+    assert "CARD_SECRET" in desk.alerts()
+    mark_false_alarm(desk.cards, desk.cards.get(API, "deploy"))
+    assert not desk.alerts()
+    assert TOKEN in desk.tool("load", name="deploy").text
+    desk.bench.config.update({"falseAlarms": None})
+    assert "CARD_SECRET" in desk.alerts()
+
+
+def test_a_usage_log_saved_by_a_spreadsheet_still_counts(desk):
+    desk.put("deploy", days=500)
+    day = days_ago(10).replace("-", "/")
+    (desk.root / USAGE).write_bytes(f"\ufeffAPI,deploy,{day},2\r\n\r\nnonsense\r\napi,deploy,,1".encode())
+    desk.cards.adopt()
+    assert desk.tool("index").data["cards"] == [{"name": "deploy", "tier": "past", "hits": 3}]
+
+
+def test_imported_cards_keep_their_counts_and_add_nothing_twice(desk):
+    card = Card("pool", "连接池", "body", revision=3, created=days_ago(500), updated=days_ago(400))
+    arrival = Arrival("API", card, {"dump.bin": b"\0\1"}, 9, days_ago(20))
+    assert not desk.tool("index").data["cards"]
+    files = arrival_files(desk.cards, arrival) | usage_file(desk.cards, [arrival])
+    desk.library.commit([], "Import", "import", files)
+    assert desk.card("pool") == card
+    assert desk.tool("index").data["cards"] == [{"name": "pool", "tier": "past", "hits": 9}]
+    assert usage_file(desk.cards, [arrival]) == {}
+    refused("SECRET", arrival_files, desk.cards, Arrival("api", card, {"env": TOKEN.encode()}))
