@@ -2,10 +2,19 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import AliasChoices, BaseModel, ConfigDict, Field, NonNegativeInt, PositiveInt, model_validator
+from pydantic import (
+    AliasChoices,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    NonNegativeInt,
+    PositiveInt,
+    model_validator,
+)
 from pydantic.alias_generators import to_camel
 
-from tagmemd.messages import Language, say
+from tagmemd.messages import Language, language_code, say
 
 Tier = Literal["recent", "past", "old", "ancient", "forgotten"]
 
@@ -66,7 +75,8 @@ class SemanticSettings(Section):
 
 
 class Settings(Section):
-    language: Language | None = None
+    # "zh-CN" is "zh", and blank is the system's.
+    language: Annotated[Language | None, BeforeValidator(language_code)] = None
     data_dir: str = Field(
         "", validation_alias=AliasChoices("dataDir", "libraryDir"), serialization_alias="dataDir"
     )

@@ -165,11 +165,19 @@ class Adoption:
         file.tidy = sheet.tidy and not sheet.damage and not file.behind
         file.replace_copy(data if data and file.tidy else file.form.render(verdict.entries))
         file.seen = found
-        if rescued := verdict.rescued:
-            text = say("library.stale_save", count=len(rescued), ids=story.some(rescued))
-            self._alerts.post("STALE_SAVE", text, again=True)
+        self._report(verdict.rescued, sheet, data or b"")
         report_deleted(self._alerts, changes)
         return [] if first else compare(shown.entries, file.table.entries)
+
+    def _report(self, rescued: Sequence[str], sheet: Sheet, data: bytes) -> None:
+        if rescued:
+            text = say("library.stale_save", count=len(rescued), ids=story.some(rescued))
+            self._alerts.post("STALE_SAVE", text, again=True)
+        if sheet.strays:
+            lines, path = story.some(list(map(str, sheet.strays))), set_aside(self._state, "memory.csv", data)
+            self._alerts.post("STRAY_ROWS", say("library.stray_rows", lines=lines, path=path))
+        else:
+            self._alerts.clear("STRAY_ROWS")
 
     def _judge(self, sheet: Sheet, first: bool) -> Verdict:
         if first and all(entry.id for entry in sheet.entries):

@@ -9,7 +9,7 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from tagmemd.engine.entry import COLUMNS, UNIVERSAL
+from tagmemd.engine.entry import COLUMNS, PINNED, UNIVERSAL
 from tagmemd.engine.sheet import LEGACY_WIDTH
 from tagmemd.engine.vocabulary import ENGLISH_COLUMNS, stored_column, stored_value
 from tagmemd.errors import Refusal, explain
@@ -144,8 +144,9 @@ def _field(name: str, node: _Node) -> Field:
     values = (
         {value: str(text) for value, text in node.values.items()} if isinstance(node.values, dict) else {}
     )
-    # A bare number caps the first value: 常驻 for 距离.
-    caps = dict.fromkeys(list(values)[:1], node.cap) if isinstance(node.cap, int) else node.cap or {}
+    # A bare number caps 常驻, or in a user's own dimension the first value.
+    capped = [PINNED] if PINNED in values else list(values)[:1]
+    caps = dict.fromkeys(capped, node.cap) if isinstance(node.cap, int) else node.cap or {}
     writable = column not in PROGRAM_COLUMNS and node.status != _UNUSED
     return Field(name, column, values, _gate(node.gated or {}), caps, node.question, writable)
 

@@ -22,6 +22,8 @@ class Header(NamedTuple):
     delimiter: str
     newline: str
     line: int
+    # Typed by hand with a space after each separator.
+    spaced: bool
 
 
 def standard_order(columns: Iterable[str]) -> tuple[str, ...]:
@@ -44,7 +46,8 @@ def find_header(lines: Iterator[str], name: object) -> Header:
             raise Refusal("TOO_LARGE", say("library.too_many_columns", name=name, limit=MAX_COLUMNS))
         if repeated := next((column for column in names if column and names.count(column) > 1), None):
             raise Refusal("BAD_HEADER", say("library.repeated_column", name=name, column=repeated))
-        return Header(names, delimiter, "\r\n" if line.endswith("\r\n") else "\n", number)
+        spaced = line.count(f"{delimiter} ") >= len(names) - 1 > 0
+        return Header(names, delimiter, "\r\n" if line.endswith("\r\n") else "\n", number, spaced)
     raise Refusal("BAD_HEADER", say("library.no_header", name=name))
 
 

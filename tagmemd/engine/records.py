@@ -17,7 +17,9 @@ class Record(NamedTuple):
     lines: list[str]
 
 
-def read_records(lines: Iterable[str], delimiter: str = ",", widths: range | None = None) -> Iterator[Record]:
+def read_records(
+    lines: Iterable[str], delimiter: str = ",", widths: range | None = None, *, spaced: bool = False
+) -> Iterator[Record]:
     """A record of several lines whose width is outside `widths` is suspected of having swallowed others."""
     source = iter(lines)
     taken: list[str] = []
@@ -28,7 +30,7 @@ def read_records(lines: Iterable[str], delimiter: str = ",", widths: range | Non
             taken.append(line)
             yield line
 
-    reader = csv.reader(feed(), delimiter=delimiter, strict=True)
+    reader = csv.reader(feed(), delimiter=delimiter, skipinitialspace=spaced, strict=True)
     while True:
         try:
             cells: list[str] | None = next(reader)
@@ -42,6 +44,6 @@ def read_records(lines: Iterable[str], delimiter: str = ",", widths: range | Non
                 returned += reversed(taken[resume:])
                 del taken[resume:]
                 cells = None
-            reader = csv.reader(feed(), delimiter=delimiter, strict=True)
+            reader = csv.reader(feed(), delimiter=delimiter, skipinitialspace=spaced, strict=True)
         yield Record(cells, taken.copy())
         taken.clear()

@@ -92,6 +92,8 @@ class Sheet:
     # Sound rows in file order. A row typed without an id has a blank one.
     entries: list[Entry] = field(default_factory=list)
     damage: list[Damage] = field(default_factory=list)
+    # Line numbers of rows with neither content nor an entry's id, such as a total. They are no entries.
+    strays: list[int] = field(default_factory=list)
     # Whether the file is in the standard form, so that rows can be appended to it as it is.
     tidy: bool = True
 
@@ -121,7 +123,7 @@ def read_sheet(data: bytes, name: object = "memory.csv", legacy_width: int = LEG
     reader = _Reader(header, legacy_width)
     while reader.take_plain_rows(lines):
         check_rows(reader.row, name)
-    for record in read_records(lines, header.delimiter, reader.widths):
+    for record in read_records(lines, header.delimiter, reader.widths, spaced=header.spaced):
         reader.take(record)
         check_rows(reader.row, name)
     sheet = reader.finish()
@@ -151,12 +153,15 @@ class _Reader:
     def take_plain_rows(self, lines: io.StringIO) -> bool:
         """A batch at once, if every row has the full width and an id of its own. Otherwise nothing is consumed."""
         start = lines.tell()
-        reader = csv.reader(lines, delimiter=self._header.delimiter, strict=True)
+        reader = csv.reader(
+            lines, delimiter=self._header.delimiter, skipinitialspace=self._header.spaced, strict=True
+        )
         with suppress(csv.Error):
             rows = list(islice(reader, _BATCH))
             if self._id_at is not None and set(map(len, rows)) == {self._width}:
                 ids = set(map(str.strip, map(itemgetter(self._id_at), rows)))
-                if len(ids - {"", "id"}) == len(rows) and self._ids.isdisjoint(ids):
+                has_content = all(map(itemgetter(self._at["内容"]), rows))
+                if has_content and len(ids - {"", "id"}) == len(rows) and self._ids.isdisjoint(ids):
                     self._ids |= ids
                     self._sheet.entries += self._entries(rows)
                     self.row += len(rows)
@@ -180,7 +185,12 @@ class _Reader:
         row = record.cells if len(record.cells) == self._width else self._fitted(record.cells)
         if row is None:
             return self._damaged(record, "ragged")
-        if self._id_at is not None and (entry_id := row[self._id_at].strip()):
+        entry_id = "" if self._id_at is None else row[self._id_at].strip()
+        if not row[self._at["内容"]] and not entry_id.startswith("M-"):
+            self._sheet.strays.append(self._line)
+            self._sheet.tidy = False
+            return None
+        if entry_id:
             if entry_id in self._ids:
                 return self._damaged(record, "repeated")
             self._ids.add(entry_id)

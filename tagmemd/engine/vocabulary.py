@@ -1,6 +1,7 @@
 """English names for the stored Chinese fields and values."""
 
 import re
+import unicodedata
 
 from tagmemd.engine.entry import BLANK, COLUMNS, UNIVERSAL, Entry
 from tagmemd.messages import language
@@ -31,20 +32,20 @@ ENGLISH_VALUES = {
 
 
 def _fold(name: str) -> str:
-    return re.sub(r"[\s_-]", "", name.casefold())
+    return re.sub(r"[\s_.。-]", "", unicodedata.normalize("NFKC", name).casefold())
 
 
 _VALUE_BY_NAME = {
     (column, _fold(name)): value
     for column, values in _VALUES.items()
     for value, names in values.items()
-    for name in names
+    for name in (value, *names)
 }
 
 
 def stored_column(name: str) -> str:
     name = name.strip()
-    return _COLUMN_BY_NAME.get(name.casefold(), name)
+    return _COLUMN_BY_NAME.get(unicodedata.normalize("NFKC", name).casefold(), name)
 
 
 def stored_value(column: str, value: str) -> str:

@@ -6,7 +6,7 @@ import tomllib
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import Literal
+from typing import Literal, get_args
 
 Language = Literal["en", "zh"]
 
@@ -30,11 +30,15 @@ def use_language(chosen: Language | None) -> None:
     _Choice.language = chosen or system_language()
 
 
+def language_code(setting: object) -> str | None:
+    return str(setting or "").strip().lower()[:2] or None
+
+
 def use_saved_language(home: Path) -> None:
     """For short-lived programs: loading the whole config would take longer than they run."""
     with suppress(OSError, ValueError):
         saved = tomllib.loads((home / "config.toml").read_text("utf-8-sig", "replace")).get("language")
-        use_language(saved if saved in ("en", "zh") else None)
+        use_language(next((known for known in get_args(Language) if known == language_code(saved)), None))
 
 
 @cache

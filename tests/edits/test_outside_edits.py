@@ -176,6 +176,12 @@ def test_half_a_last_row_is_set_aside_at_start(bench, csv_path, old, half):
     )
 
 
+def test_a_row_that_is_no_entry_is_named_and_blocks_nothing(bench, csv_path, old, take_in):
+    saved = Editor(csv_path).add(id="Total", 使用次数="8").save().bytes()
+    assert (take_in(), bench.alert_codes(), set_aside(bench)) == (OLD, ["STRAY_ROWS"], [saved])
+    bench.write("next")
+
+
 def test_a_value_that_the_dictionary_lacks_is_kept_and_named(bench, csv_path, old, take_in):
     Editor(csv_path).set(old[0], "稳定性", "很稳").set(old[1], "时间", "去年").save()
     take_in()

@@ -54,6 +54,10 @@ VARIANTS = {
     "columns reversed": saved([row[::-1] for row in ROWS]),
     "English header": saved([[f" {name.upper()} " for name in Entry._fields[:21]], *ROWS[1:]]),
     "English values": CLEAN.replace("生效".encode(), b"Active ").replace("按需".encode(), b"on demand"),
+    "spaces after commas": "".join(
+        ", ".join(cells.written([cells.unguard(c) for c in row])) + "\n" for row in ROWS
+    ).encode(),
+    "a total below": saved([*ROWS, ["Total", *[""] * 19, "3"]]),
     "header repeated": saved([*ROWS[:2], ROWS[0], *ROWS[2:]]),
     "Chinese Excel dates": with_dates("2026/10/1", "2026/10/13 0:00", "2026年11月2日"),
     "US dates": with_dates("10/1/2026", "10/13/2026", "11/2/2026"),
