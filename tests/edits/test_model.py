@@ -25,7 +25,7 @@ class LibraryModel(RuleBasedStateMachine):
         self.write()
 
     def teardown(self):
-        self.bench.finder.close()
+        self.bench.close()
         self.folder.cleanup()
 
     def text(self):

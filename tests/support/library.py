@@ -3,10 +3,13 @@ from pathlib import Path
 
 import pytest
 
+from tagmemd.agent.memory import Memory
 from tagmemd.alerts import Alerts
 from tagmemd.config import Config
 from tagmemd.engine import writing
+from tagmemd.engine.cards import Cards
 from tagmemd.engine.library import Library
+from tagmemd.engine.projects import Projects
 from tagmemd.engine.search import Finder
 from tests.support.waiting import eventually
 
@@ -49,10 +52,16 @@ class Bench:
         self.config = Config(self.home)
         self.alerts = Alerts(self.home / "alerts.json")
         self.library = Library(self.root, self.home / "library", self.config, self.alerts, create=True)
-        self.finder = Finder(self.library)
+        self.finder, self.cards = Finder(self.library), Cards(self.library)
+        projects = Projects(self.config, self.home / "projects.json")
+        self.memory = Memory(self.config, self.alerts, self.library, self.finder, self.cards, projects)
+
+    def close(self):
+        self.finder.close()
+        self.cards.close()
 
     def reopen(self):
-        self.finder.close()
+        self.close()
         self.open()
         return self.library
 
@@ -70,4 +79,4 @@ class Bench:
         return self
 
     def __exit__(self, *error):
-        self.finder.close()
+        self.close()
