@@ -1,0 +1,1 @@
+"""tagmemd beside its peers, on the same text and through the same client."""

@@ -1,0 +1,107 @@
+"""python -m benchmarks.peers DATASETS [--only NAME ...] [--chart FILE.svg]"""
+
+import argparse
+import os
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+from benchmarks.peers import chart
+from benchmarks.peers.contenders import ALL, Contender
+from benchmarks.peers.transports import Mcp, OverStdio
+from benchmarks.rig import Texts, Timing, measure, once, print_table, resident_mb, summarise
+
+
+class Figures(NamedTuple):
+    size: int
+    write: Timing
+    recall: Timing
+    searchable: str
+    first_answer: int
+    memory: int
+
+
+def searchable_after(contender: Contender, client: Mcp, tag: str) -> str:
+    waits = []
+    for number in range(3):
+        time.sleep(1)
+        word = f"A quokka{tag}{'xyz'[number]} lives on Rottnest island number {number}"
+        client.call(*contender.write(f"probe{tag}{number}", word))
+        start, tries = time.perf_counter(), 0
+        # Some repeat the query in their reply, so look for a word that is only in the memory.
+        while f"number {number}" not in client.call(*contender.recall(word.split()[1])):
+            if time.perf_counter() - start > 30:
+                return "not found"
+            tries += 1
+            time.sleep(0.05)
+        waits.append(time.perf_counter() - start if tries else 0)
+    return f"{min(waits):.1f}-{max(waits):.1f} s" if any(waits) else "at once"
+
+
+def run(contender: Contender, datasets: Path, tag: str) -> Figures:
+    # The same questions and new memories for all; only the code at a memory's end differs.
+    texts, starts = Texts(datasets, seed=2), []
+    questions = texts.questions(500)[: contender.calls]
+    memories = [(f"new{tag}{number}", f"{texts.memory(number)}{tag}") for number in range(contender.calls)]
+    for _ in range(3):
+        opened: list[Mcp] = []
+        starts.append(
+            once(
+                lambda opened=opened: (
+                    opened.append(contender.connect()) or opened[0].call(*contender.recall("err000007"))
+                )
+            )
+        )
+        opened[0].close()
+    client = contender.connect()
+    time.sleep(5)
+    recall = measure(lambda query: client.call(*contender.recall(query)), questions)
+    write = measure(lambda memory: client.call(*contender.write(*memory)), memories)
+    searchable = searchable_after(contender, client, tag)
+    memory = resident_mb(contender.pid) if contender.pid else 0
+    memory += 3 * resident_mb(client.process.pid) if isinstance(client, OverStdio) else 0
+    client.close()
+    return Figures(contender.size, write, recall, searchable, round(summarise(starts).p50), round(memory))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(usage=__doc__)
+    parser.add_argument("datasets", type=Path)
+    parser.add_argument("--size", type=int, default=10_000)
+    parser.add_argument("--only", nargs="+", choices=list(ALL), default=list(ALL))
+    parser.add_argument(
+        "--peers", type=Path, default=Path(tempfile.gettempdir()) / "peers", help="where to install"
+    )
+    parser.add_argument("--chart", type=Path)
+    given = parser.parse_args()
+    entries, results = list(Texts(given.datasets).entries(given.size)), {}
+    for name in given.only:
+        with (
+            tempfile.TemporaryDirectory() as scratch,
+            ALL[name](given.peers, Path(scratch), entries) as contenders,
+        ):
+            for tag, contender in zip("ab", contenders, strict=False):
+                results[contender.name] = figures = run(contender, given.datasets, tag)
+                print(contender.name, *figures, f"load {os.getloadavg()[0]:.1f}", sep=" | ", file=sys.stderr)
+    headings = [
+        "",
+        "Entries",
+        "Write, ms",
+        "Recall, ms",
+        "Searchable",
+        "New client, ms",
+        "With 3 clients, MB",
+    ]
+    print_table(headings, ([name, *figures] for name, figures in results.items()))
+    series = {
+        "Write, p95": {name: figures.write.p95 for name, figures in results.items()},
+        "Recall, p95": {name: figures.recall.p95 for name, figures in results.items()},
+    }
+    print(chart.as_text(series))
+    if given.chart:
+        given.chart.write_text(chart.as_svg(series), "utf-8")
+
+
+main()
