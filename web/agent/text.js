@@ -1,0 +1,36 @@
+import { catalogue } from '../lib/text.js'
+
+export const t = catalogue({
+  project: ['Project', '项目'],
+  noProject: ['No project', '不属于任何项目'],
+  message: ['Trial message', '试一条消息'],
+  messageHint: ['Type what you might ask an agent…', '输入你可能会问智能体的话…'],
+  when: ['Place in the conversation', '在会话中的位置'],
+  first: ['First message', '第一条消息'],
+  later: ['A later message', '之后的消息'],
+  trial: ['Trial', '试验'],
+  trialText: [
+    'This is only a trial: it counts as no use, and nothing is stored.',
+    '这里只是试验：不算作使用，也不会留下任何记录。',
+  ],
+  text: ['Sent with the message', '随消息注入的内容'],
+  nothing: [
+    'Nothing is sent: no unseen memory bears on this message.',
+    '什么都不注入：没有与这条消息相关、又还没看过的记忆。',
+  ],
+  entries: ['Entries', '条目'],
+  cards: ['Card index', '任务卡索引'],
+  size: ['{chars} of {budget} characters', '{chars} / {budget} 字符'],
+  characters: ['{count:character/characters}', '{count} 字符'],
+  guide: ['The guide in the system prompt', '系统提示词里的使用说明'],
+  sent: ['What was sent', '注入了哪些'],
+  leftOut: ['What was left out, and why', '哪些没有注入，为什么'],
+  andMore: ['and {count} more', '另有 {count} 条'],
+  budgets: ['Change the budgets', '调整预算'],
+  alert: ['Alert', '提醒'],
+  retracted: ['Retracted', '撤回'],
+  pinned: ['Pinned', '常驻'],
+  relevant: ['Relevant', '相关'],
+  recent: ['Recent', '近期'],
+  clues: ['Clue only', '仅线索'],
+})

@@ -1,0 +1,95 @@
+import { bound, button, field } from '../components/controls.js'
+import { openDialog } from '../components/dialog.js'
+import { figures, notice } from '../components/states.js'
+import { toast } from '../components/toasts.js'
+import { get, post } from '../lib/api.js'
+import { h } from '../lib/dom.js'
+import { ago } from '../lib/format.js'
+import { change, resource } from '../lib/resource.js'
+import { Task } from '../lib/task.js'
+import { common } from '../lib/text.js'
+import { t } from './text.js'
+
+/** @import { JoinPlan, SyncStatus } from '../lib/types.js' */
+
+const FIGURES = /** @type {const} */ ([
+  'incoming',
+  'outgoing',
+  'changed',
+  'removed',
+  'cards',
+  'renumbered',
+  'conflicts',
+  'total',
+])
+
+export const syncStatus = resource(['sync', 'history'], () => /** @type {Promise<SyncStatus>} */ (get('sync')))
+
+/** @param {SyncStatus} sync */
+export function syncSummary({ running, error, held, lastRound, ahead, behind }) {
+  const trouble = held.length ? t('syncHeld') : error && t('syncFailing')
+  const calm = running ? t('syncing') : lastRound ? t('synced', { ago: ago(lastRound) }) : t('notSynced')
+  const tone = trouble ? 'danger' : lastRound ? 'good' : 'hollow'
+  return h(
+    'span.state',
+    h('span.dot', { class: tone }),
+    trouble || calm,
+    ahead > 0 && ` ↑${ahead}`,
+    behind > 0 && ` ↓${behind}`,
+  )
+}
+
+export function openSyncSetup() {
+  const draft = { url: syncStatus().data?.remote ?? '', username: '', token: '' }
+  const task = new Task()
+  /** @type {{ url: string, plan: JoinPlan } | undefined} */
+  let previewed
+  // A preview of one address says nothing about another.
+  const plan = () => (previewed?.url === draft.url ? previewed.plan : undefined)
+
+  async function submit() {
+    if (plan()) {
+      await change('sync/remote', { ...draft, apply: true })
+      close()
+      toast(t('syncOn'))
+    } else previewed = { url: draft.url, plan: await post('sync/remote', draft) }
+  }
+
+  const close = openDialog(() => {
+    const address = {
+      ...bound(draft, 'url'),
+      required: true,
+      autofocus: true,
+      spellcheck: 'false',
+      placeholder: 'git@example.com:me/memory.git',
+    }
+    const shown = plan()
+    return {
+      title: t('syncTitle'),
+      task,
+      body: [
+        field(t('remote'), h('input.mono', address), t('remoteHint')),
+        h(
+          'details.fold',
+          h('summary', t('credentials')),
+          h(
+            'div.form-grid',
+            field(t('username'), h('input', { ...bound(draft, 'username'), autocomplete: 'off' })),
+            field(t('token'), h('input', { ...bound(draft, 'token'), type: 'password', autocomplete: 'off' })),
+          ),
+          h('p.hint', t('credentialsHint')),
+        ),
+        shown && joining(shown),
+      ],
+      actions: button(shown ? t('startSync') : common('preview'), null, { class: 'primary', busy: task.busy }),
+      submit: () => task.run(submit),
+    }
+  })
+}
+
+/** @param {JoinPlan} plan */
+const joining = (plan) => [
+  notice('info', [t(`join_${plan.join}`), ' ', plan.dictionary !== 'same' && t(`dictionary_${plan.dictionary}`)]),
+  plan.warning && notice('warning', plan.warning),
+  figures(FIGURES.filter((name) => plan[name] || name === 'total').map((name) => [t(name), plan[name]])),
+]

@@ -1,0 +1,68 @@
+import { Refusal } from '../lib/api.js'
+import { h, redraw } from '../lib/dom.js'
+import { common } from '../lib/text.js'
+import { button, iconButton } from './controls.js'
+import { icon } from './icon.js'
+
+/** @typedef {{ id: number, text: string, undo?: () => Promise<unknown>, failed?: boolean }} Toast */
+
+const MOST = 3
+const SHORT_MS = 4000
+const LONG_MS = 20_000
+
+/** @type {Toast[]} */
+let shown = []
+let lastId = 0
+
+/** @param {string} text @param {Omit<Toast, 'id' | 'text'>} [options] */
+export function toast(text, options = {}) {
+  const added = { id: ++lastId, text, ...options }
+  shown = [...shown, added].slice(-MOST)
+  setTimeout(() => remove(added), options.undo || options.failed ? LONG_MS : SHORT_MS)
+  redraw()
+}
+
+/** @param {unknown} error */
+export function showFailure(error) {
+  if (!(error instanceof Refusal)) reportError(error)
+  toast(error instanceof Error ? error.message : String(error), { failed: true })
+}
+
+/** @param {string} text */
+export async function copy(text) {
+  await navigator.clipboard.writeText(text)
+  toast(common('copied'))
+}
+
+/** Takes back the latest change that still offers it. */
+export const undoLatest = () => undo(shown.findLast((each) => each.undo))
+
+/** @param {Toast | undefined} target */
+async function undo(target) {
+  if (!target?.undo) return
+  remove(target)
+  await target.undo()
+  toast(common('undone'))
+}
+
+/** @param {Toast} target */
+function remove(target) {
+  shown = shown.filter((each) => each !== target)
+  redraw()
+}
+
+export const toasts = () =>
+  h(
+    'div.toasts',
+    { role: 'status' },
+    shown.map((each) =>
+      h(
+        'div.toast',
+        { key: each.id, class: each.failed && 'failed' },
+        icon(each.failed ? 'alert' : 'done'),
+        h('span.grow', each.text),
+        each.undo && button(common('undo'), () => undo(each), { class: 'small' }),
+        iconButton('close', common('close'), () => remove(each)),
+      ),
+    ),
+  )

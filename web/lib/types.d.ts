@@ -1,0 +1,198 @@
+// What views are made of, and the parts of the API's replies that the page reads.
+
+import type { Shape } from './dom.js'
+
+export type Child = Shape | string | number | boolean | null | undefined | Child[]
+// biome-ignore lint/suspicious/noExplicitAny: attributes and handlers differ from one element to the next
+export type Props = { key?: string | number; mounted?: (element: any) => unknown; [name: string]: any }
+
+/** Cells by field name. */
+export type Entry = Record<string, string>
+
+export interface Details {
+  entry: Entry
+  revision: string
+  live: boolean
+  strength: number
+  last: string
+  faded: boolean
+  uses: number
+  verifiedProjects: string[]
+  companions: string[]
+  chain: Entry[]
+}
+
+export interface Field extends Record<'question' | 'note' | 'how' | 'when' | 'lifts', unknown> {
+  name: string
+  column: string | null
+  values: { value: string; desc: string }[]
+  text: string
+  cap: number | null
+  required: boolean
+  writable: boolean
+  gate: { when: string; otherwise: string } | null
+}
+
+export interface Dictionary {
+  path: string
+  version: string
+  mtime: string | null
+  stale: boolean
+  error: string
+  storage: { header: string[] }
+  dimensions: Field[]
+  auxiliary: Field[]
+  rules: { required: string[] } & Record<'model' | 'blank' | 'universal' | 'operators', unknown>
+  writeRoutes: Record<'comment' | 'rules', unknown>
+  recall: Record<'order' | 'takeFirst' | 'reportTotalFirst' | 'miss' | 'timeFilter', unknown>
+  english: { columns: Record<string, string>; values: Record<string, Record<string, string>> }
+}
+
+export interface Overview {
+  header: string[]
+  health: {
+    ragged: { line: number; id: string; got: number; want: number; problem: 'ragged' | 'quote' | 'repeated' }[]
+    unknownValues: { id: string; field: string; value: string }[]
+    secrets: { id: string }[]
+  }
+  notice: { presetRoot: string; names: string[]; files: { path: string; hasNotice: boolean; backups: number }[] }
+}
+
+export interface Alert {
+  code: string
+  text: string
+  urgent: boolean
+  action: { label: string; path: string; body: object } | null
+}
+
+export interface Status extends Record<'version' | 'language' | 'log' | 'dataDir' | 'historyDir', string> {
+  total: number
+  active: number
+  alerts: Alert[]
+}
+
+export interface Settings {
+  path: string
+  settings: object
+  defaults: object
+  error: string
+}
+
+export interface BackupCopy {
+  stamp: string
+  at: string
+  label: string
+  count: number | null
+  bytes: number
+  complete: boolean
+}
+
+export interface BackupStatus extends Record<'available' | 'dirSet' | 'dirExists' | 'due', boolean> {
+  dir: string
+  dirError: string
+  lastBackupAt: string
+  currentCount: number
+  delta: number | null
+  copies: number
+  totalBytes: number
+  freeBytes: number | null
+  dueReason: string[]
+  recent: BackupCopy[]
+  log: string[]
+}
+
+export interface MergeItem extends Partial<Record<'id' | 'name' | 'preview' | 'why', string>> {
+  diffs?: { field: string; local: string; incoming: string }[]
+}
+
+type MergeList = `${'new' | 'card' | 'renumbered' | 'duplicate' | 'warning' | 'invalid' | 'secret'}List` | 'tagDiffs'
+
+export interface MergePlan extends Record<MergeList, MergeItem[]> {
+  source: string
+  kindLabel: string
+  summary: string
+  changes: boolean
+  counts: Record<string, number>
+  autoFill: { 字段: string; 条数: number; 建议值: string }[]
+}
+
+export interface SyncStatus {
+  configured: boolean
+  remote: string | null
+  running: boolean
+  lastRound: string | null
+  ahead: number
+  behind: number
+  error: string | null
+  held: { place: string; kind: string }[]
+}
+
+type JoinFigure = 'incoming' | 'outgoing' | 'total' | 'changed' | 'removed' | 'cards' | 'conflicts' | 'renumbered'
+
+export interface JoinPlan extends Record<JoinFigure, number> {
+  join: 'empty' | 'receive' | 'merge' | 'related'
+  dictionary: 'same' | 'received' | 'merged'
+  warning?: string
+}
+
+type Verb = 'added' | 'changed' | 'removed'
+
+export interface Snapshot extends Record<'commit' | 'at' | 'label', string> {
+  count: number
+  rows: Record<Verb, number> | null
+}
+
+export type FieldChange = Record<'field' | 'before' | 'after', string>
+export type RowChange = { id: string; change: Verb; content: string; fields: FieldChange[] }
+export type FileChange = { path: string; change: Verb; patch: string | null }
+export type Changes = { counts?: Record<Verb | 'files', number>; entries: RowChange[]; files?: FileChange[] }
+
+export interface ReviewEntry extends Record<'id' | '内容' | '项目' | '时间' | '最后强化', string> {
+  强度: number
+  已验证项目: string[]
+}
+
+export type Conflict = Record<'a' | 'b', { id: string; 内容: string }> & { key: string; 冲突点: string }
+export type Miss = Record<'time' | 'cond' | 'kw' | 'project', string>
+
+type Tier = 'recent' | 'past' | 'old' | 'ancient' | 'forgotten'
+type CardText = 'name' | 'project' | 'description' | 'whenToUse' | 'created' | 'updated' | 'lastUsed'
+
+export interface Card extends Record<CardText, string> {
+  triggers: string[]
+  tags: string[]
+  status: 'verified' | 'draft' | 'stale'
+  published: boolean
+  revision: number
+  hits: number
+  tier: Tier
+  snippet?: string
+}
+
+export interface CardDetails extends Record<'body' | 'html' | 'path', string> {
+  card: Card
+  assets: { path: string; bytes: number }[]
+  clashes: string[]
+  secret: boolean
+}
+
+export interface CardListing {
+  project: string
+  items: Card[]
+  /** Those that pass the filter; `all` counts the whole project's. */
+  total: number
+  all: number
+  defaultTiers: Tier[]
+  tierCounts: Partial<Record<Tier, number>>
+  dateBounds: { min: string; max: string }
+  days: { date: string; count: number }[]
+}
+
+type Part = 'alert' | 'retracted' | 'pinned' | 'relevant' | 'recent' | 'clues'
+
+export interface Preview extends Record<'guideChars' | 'chars' | 'budget' | 'cardChars' | 'cardBudget', number> {
+  text: string
+  guide: string
+  sent: { id: string; part: Part; title: string; explanation: string }[]
+  leftOut: { why: string; explanation: string; count: number; entries: Record<'id' | 'title' | 'project', string>[] }[]
+}

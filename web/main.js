@@ -1,0 +1,35 @@
+import { showFailure } from './components/toasts.js'
+import { signIn } from './lib/api.js'
+import { connect } from './lib/connection.js'
+import { mount, perform } from './lib/dom.js'
+import { outdateAll } from './lib/resource.js'
+import { readAddress } from './lib/route.js'
+import { app } from './shell/app.js'
+import { onShortcut } from './shell/shortcuts.js'
+import { failedLink } from './shell/signed-out.js'
+
+/** Whether the address was a sign-in link. Reading the address then takes the code out of it. */
+async function followLink() {
+  const code = location.hash.match(/^#signin=([\w-]+)/)?.[1]
+  if (code) await signIn(code).catch(failedLink)
+  readAddress()
+  return Boolean(code)
+}
+
+function reconnect() {
+  outdateAll()
+  connect()
+}
+
+await followLink()
+connect()
+mount(/** @type {Element} */ (document.getElementById('app')), app, showFailure)
+
+addEventListener('hashchange', async () => (await followLink()) && reconnect())
+addEventListener('keydown', (event) => perform(() => onShortcut(event)))
+addEventListener('storage', (event) => event.key?.endsWith('.token') && reconnect())
+document.addEventListener('visibilitychange', () => (document.hidden ? connect() : reconnect()))
+// A file dropped beside the merge dialog's target would otherwise replace the page.
+for (const type of /** @type {const} */ (['dragover', 'drop'])) {
+  addEventListener(type, (event) => event.dataTransfer?.types.includes('Files') && event.preventDefault())
+}

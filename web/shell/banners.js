@@ -1,0 +1,49 @@
+import { button, iconButton } from '../components/controls.js'
+import { notice } from '../components/states.js'
+import { toast } from '../components/toasts.js'
+import { withEntryLinks } from '../entries/cells.js'
+import { damageBanner } from '../entries/health.js'
+import { connection } from '../lib/connection.js'
+import { h } from '../lib/dom.js'
+import { status } from '../lib/library.js'
+import { change } from '../lib/resource.js'
+import { t } from './text.js'
+
+/** @import { Alert } from '../lib/types.js' */
+
+const UNFOLDED = 2
+
+/** @type {Set<string>} */
+const running = new Set()
+
+export function banners() {
+  const damage = damageBanner()
+  const alerts = (status().data?.alerts ?? [])
+    .filter((alert) => !(damage && alert.action?.path === '/repair'))
+    .toSorted((a, b) => +b.urgent - +a.urgent)
+    .map(alertView)
+  return h(
+    'section.banners',
+    { 'aria-live': 'polite', 'aria-label': t('alerts') },
+    connection.state === 'away' && notice('warning', [t('away'), ' ', t('awayHint'), ' ', h('code', 'tagmemd open')]),
+    damage,
+    alerts.slice(0, UNFOLDED),
+    alerts.length > UNFOLDED &&
+      h('details.fold', h('summary', t('moreAlerts', { count: alerts.length - UNFOLDED })), alerts.slice(UNFOLDED)),
+  )
+}
+
+/** @param {Alert} alert */
+function alertView({ code, text, urgent, action }) {
+  /** @param {NonNullable<Alert['action']>} chosen */
+  const act = async ({ path, body }) => {
+    running.add(code)
+    await change(path.slice(1), body).finally(() => running.delete(code))
+    toast(t('done'))
+  }
+  const actions = [
+    action && button(action.label, () => act(action), { class: 'small', busy: running.has(code) }),
+    iconButton('close', t('dismiss'), () => change('alerts/dismiss', { code })),
+  ]
+  return h('div', { key: code }, notice(urgent ? 'danger' : 'warning', withEntryLinks(text), actions))
+}
