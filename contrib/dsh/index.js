@@ -1,10 +1,12 @@
 // Connects DSH to the tagmemd daemon, which decides everything about memory.
+import { attachCapture } from './capture.js'
 import { identifier } from './conversation.js'
 import { Daemon } from './daemon.js'
 import { Injection } from './injection.js'
 import { Launcher } from './launcher.js'
 import { Offer } from './offer.js'
 import { attachProxy } from './proxy.js'
+import { attachSkills } from './skills.js'
 
 export const name = 'tagmemd'
 export const inject = ['systemPrompt', 'tools']
@@ -39,6 +41,8 @@ export function apply(ctx, given) {
   // DSH waits for this before a conversation's first request, whereas a step's tools are fixed before its hooks run.
   ctx.on('agent/created', () => offer.refresh())
   injection.attach(ctx, daemon, identify, (guide) => offer.follow(guide))
+  attachSkills(ctx, daemon)
+  attachCapture(ctx, daemon)
   attachProxy(ctx, launcher)
   // DSH's own start need not wait for the daemon's.
   launcher.connect(true).then(

@@ -1,5 +1,6 @@
 // Passes /tag-memory-api on to the daemon, for browsers that are signed in to DSH.
 import { pipeline } from 'node:stream'
+import { finished } from 'node:stream/promises'
 import { API, send } from './daemon.js'
 
 /** @import { IncomingHttpHeaders, IncomingMessage, ServerResponse } from 'node:http' */
@@ -53,7 +54,9 @@ async function forward(launcher, request, response) {
     const headers = without(request.headers, [...HOP_BY_HOP, ...FOR_DSH_ONLY])
     const upstream = send(connection, { method: request.method, path: pathname + search, headers })
     upstream.on('error', away)
-    upstream.on('response', (reply) => {
+    upstream.on('response', async (reply) => {
+      // A browser that is still sending an upload takes an early refusal for a network fault.
+      await finished(request.unpipe(upstream).resume()).catch(() => {})
       response.writeHead(reply.statusCode ?? 502, without(reply.headers, HOP_BY_HOP))
       response.flushHeaders()
       pipeline(reply, response, () => {})

@@ -6,7 +6,7 @@ from tagmemd.agent.quoting import CLOSE, OPEN
 from tagmemd.messages import say
 
 Part = Literal["alert", "retracted", "pinned", "relevant", "recent", "clues"]
-Form = Literal["full", "summary", "clue", "notice"]
+Form = Literal["full", "summary", "clue", "card", "notice"]
 
 
 class Item(NamedTuple):
@@ -26,10 +26,11 @@ class Block:
         self.ids: set[str] = set()
         # Entries that were tried and did not go in, with the reason.
         self.left_out: dict[str, str] = {}
+        self.footer = ""
         self._opening = f"{OPEN}\n{title}".strip()
         self._headings: dict[Part, str] = {"alert": ""}
         self.used = len(self._opening) + 1 + footer_room + len(CLOSE)
-        self._budget = budget
+        self.budget = budget
 
     def add(self, item: Item, up_to: int | None = None) -> bool:
         """Whether it fitted. `up_to` is a lower limit on the block's size than its budget."""
@@ -38,7 +39,7 @@ class Block:
         if heading is None:
             heading = say(f"context.heading_{item.part}")
             cost += len(heading) + 1
-        if self.used + cost > min(self._budget, self._budget if up_to is None else up_to):
+        if self.used + cost > min(self.budget, self.budget if up_to is None else up_to):
             return False
         self._headings[item.part] = heading
         self.used += cost
@@ -46,11 +47,11 @@ class Block:
         self.ids.add(item.id)
         return True
 
-    def text(self, footer: str = "") -> str:
-        if not self.items and not footer:
+    def text(self) -> str:
+        if not self.items and not self.footer:
             return ""
         lines = [self._opening]
         for part in get_args(Part):
             if texts := [item.text for item in self.items if item.part == part]:
                 lines += [self._headings[part], *texts]
-        return "\n".join(filter(None, [*lines, footer, CLOSE]))
+        return "\n".join(filter(None, [*lines, self.footer, CLOSE]))

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from tagmemd.agent import quoting
 from tagmemd.agent.block import Block, Item
 from tagmemd.agent.briefing import Briefing, budget_of
+from tagmemd.agent.card_context import CardIndex, card_index
 from tagmemd.agent.memory import Memory
 from tagmemd.agent.tiers import Tiers
 from tagmemd.agent.updates import MESSAGE_CHARS, Updates
@@ -18,11 +19,17 @@ _ALERT_CHARS = 300
 
 
 class Context(NamedTuple):
-    text: str
-    # What the client adds to `seen` for the next message.
-    ids: list[str]
-    budget: int
     block: Block
+    cards: CardIndex
+
+    @property
+    def text(self) -> str:
+        return "\n".join(filter(None, [self.block.text(), self.cards.text]))
+
+    @property
+    def ids(self) -> list[str]:
+        """What the client adds to `seen` for the next message."""
+        return [*(item.mark for item in self.block.items if item.mark), *self.cards.marks]
 
 
 def switched_off(settings: Settings) -> str:
@@ -45,41 +52,40 @@ def context(
         tiers = None if switched_off(settings) else Tiers(memory.library, settings, project)
     except Refusal as refusal:
         problem = refusal.text
-    budget = budget_of(settings).total
     if seen is None:
-        block, footer = _opening(memory, tiers, project, message, problem)
-    else:
-        budget = min(budget, MESSAGE_CHARS)
-        block, footer = Block(budget), ""
+        cards = card_index(memory, project)
+        block = _opening_block(memory, project, problem)
         if tiers:
-            updates = Updates(tiers, block, seen)
-            updates.add_retractions()
-            updates.add_new_pinned()
-            updates.add_relevant(memory.finder, message)
-    return Context(block.text(footer), [item.mark for item in block.items if item.mark], budget, block)
+            _brief(memory, tiers, block, message, cards.marks)
+        return Context(block, cards)
+    block = Block(min(budget_of(settings).total, MESSAGE_CHARS))
+    if tiers:
+        updates = Updates(tiers, block, seen)
+        updates.add_retractions()
+        updates.add_new_pinned()
+        updates.add_relevant(memory, message)
+    return Context(block, CardIndex())
 
 
-def _opening(
-    memory: Memory, tiers: Tiers | None, project: Project, message: str, problem: str
-) -> tuple[Block, str]:
-    """The block and its last line."""
+def _opening_block(memory: Memory, project: Project, problem: str) -> Block:
     settings = memory.config.current
-    budget = budget_of(settings).total
-    live = len(tiers.table.live()) if tiers else 0
     title = say("context.title", project=quoting.label(project.name)) if project.name else ""
-    block = Block(budget, title, len(say("context.not_shown", count=live)) + 1)
-    if settings.enabled and settings.inject_enabled:
-        urgent = [problem, *(alert.text for alert in memory.alerts.active() if alert.urgent)]
-        if alerts := " ".join(dict.fromkeys(filter(None, urgent))):
-            text = say("context.alert", text=quoting.one_line(alerts, min(_ALERT_CHARS, budget // 8)))
-            block.add(Item("alert:", "alert", "notice", text))
-    if not tiers:
-        return block, ""
+    longest_footer = say("context.not_shown", count=len(memory.library.table.entries))
+    block = Block(budget_of(settings).total, title, len(longest_footer) + 1)
+    urgent = [problem, *(alert.text for alert in memory.alerts.active() if alert.urgent)]
+    if settings.enabled and settings.inject_enabled and any(urgent):
+        alerts = " ".join(dict.fromkeys(urgent))
+        text = say("context.alert", text=quoting.one_line(alerts, min(_ALERT_CHARS, block.budget // 8)))
+        block.add(Item("", "alert", "notice", text))
+    return block
+
+
+def _brief(memory: Memory, tiers: Tiers, block: Block, message: str, cards: Sequence[str]) -> None:
     briefing = Briefing(tiers, block)
     briefing.add_pinned()
-    Updates(tiers, block, ()).add_relevant(memory.finder, message, block.used + MESSAGE_CHARS)
+    Updates(tiers, block, cards).add_relevant(memory, message, block.used + MESSAGE_CHARS)
     briefing.add_recent()
     briefing.add_clues()
-    hidden = live - sum(item.form != "notice" for item in block.items)
-    is_worth_saying = hidden > 0 and (settings.inject_workspace or block.items)
-    return block, say("context.not_shown", count=hidden) if is_worth_saying else ""
+    hidden = len(tiers.table.live()) - sum(sent in tiers.table.by_id for sent in block.ids)
+    if hidden > 0 and (tiers.settings.inject_workspace or block.items):
+        block.footer = say("context.not_shown", count=hidden)

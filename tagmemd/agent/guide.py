@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
+from tagmemd.agent.card_context import card_guide
 from tagmemd.agent.memory import Memory
 from tagmemd.engine.dictionary import Dictionary, Field
 from tagmemd.engine.secrets import mask
@@ -26,7 +27,8 @@ def guide(memory: Memory) -> str:
     settings = memory.config.current
     if not settings.enabled:
         return ""
-    return _from_dictionary(memory.library.dictionary, language(), settings.allow_agent_write)
+    entries = _from_dictionary(memory.library.dictionary, language(), settings.allow_agent_write)
+    return f"{entries}\n{card_guide(settings)}".rstrip()
 
 
 @lru_cache(4)

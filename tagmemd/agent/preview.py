@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from itertools import islice
 from typing import Any
 
+from tagmemd.agent.card_context import MARK
 from tagmemd.agent.context import context, switched_off
 from tagmemd.agent.guide import guide
 from tagmemd.agent.memory import Memory
@@ -46,14 +47,20 @@ def preview(memory: Memory, project: Project, message: str, seen: Sequence[str] 
         entries = (entry for entry, found in zip(absent, reasons, strict=True) if found == reason)
         listed = [{"id": entry.id, **described(entry)} for entry in islice(entries, _LISTED_PER_REASON)]
         left_out.append({**explained(reason), "count": count, "entries": listed})
+    for reason, count in Counter(reason for _, reason in made.cards.left_out).items():
+        names = islice((name for name, found in made.cards.left_out if found == reason), _LISTED_PER_REASON)
+        listed = [{"id": MARK + name, "title": name, "project": project.name} for name in names]
+        left_out.append({**explained(f"card_{reason}"), "count": count, "entries": listed})
     return {
         "project": project.name,
         "guide": instructions,
         "text": made.text,
         "ids": made.ids,
         "guideChars": len(instructions),
-        "chars": len(made.text),
-        "budget": made.budget,
+        "chars": len(block.text()),
+        "budget": block.budget,
+        "cardChars": len(made.cards.text),
+        "cardBudget": settings.cards.max_index_chars,
         "sent": [
             {"id": item.id, "part": item.part, "form": item.form, "chars": len(item.text)}
             | described(by_id.get(item.id))

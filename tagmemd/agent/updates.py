@@ -5,20 +5,20 @@ from collections.abc import Sequence
 
 from tagmemd.agent import quoting
 from tagmemd.agent.block import Block, Item, Part
+from tagmemd.agent.card_context import relevant_cards
+from tagmemd.agent.memory import Memory
 from tagmemd.agent.shelves import importance
 from tagmemd.agent.tiers import NAMED, Tiers
 from tagmemd.engine.entry import Entry
 from tagmemd.engine.links import COMPANION, linked_ids
-from tagmemd.engine.search import Finder
 from tagmemd.messages import say
 
 MESSAGE_CHARS = 1000
-_RETRACTED = "retracted:"
 _MOST_QUOTED, _MOST_CLUES = 8, 2
 # More than are sent, since other projects' entries rank among them.
 _CANDIDATES = 24
 # An id that the library lacks is a deleted entry's, unless it could never have been one.
-_ENTRY_ID = re.compile(r"(?=.*\d)[\w.-]{8,40}")
+_ENTRY_ID = re.compile(r"(?=\D*\d)[\w.-]{8,40}")
 
 
 class Updates:
@@ -27,21 +27,22 @@ class Updates:
     def __init__(self, tiers: Tiers, block: Block, seen: Sequence[str]) -> None:
         self._tiers = tiers
         self._block = block
-        self._seen = {mark: position for position, mark in enumerate(seen)}
+        self._seen = dict.fromkeys(seen)
 
     def add_retractions(self) -> None:
         table = self._tiers.table
         successors = []
-        for mark in self._seen:
-            entry = table.by_id.get(mark)
-            is_gone = not table.is_live(entry) if entry else _ENTRY_ID.fullmatch(mark)
-            if not is_gone or _RETRACTED + mark in self._seen:
+        for seen_id in self._seen:
+            entry = table.by_id.get(seen_id)
+            is_gone = not table.is_live(entry) if entry else _ENTRY_ID.fullmatch(seen_id)
+            is_believed, mark = self._standing(seen_id)
+            if not (is_gone and is_believed):
                 continue
-            successor = self._successor(mark)
-            text = say("context.withdrawn", id=quoting.label(mark))
+            successor, name = self._successor(seen_id), quoting.label(seen_id)
+            text = say("context.withdrawn", id=name)
             if successor:
-                text = say("context.replaced", id=quoting.label(mark), successor=quoting.label(successor.id))
-            if not self._block.add(Item(_RETRACTED + mark, "retracted", "notice", text, _RETRACTED + mark)):
+                text = say("context.replaced", id=name, successor=quoting.label(successor.id))
+            if not self._block.add(Item(seen_id, "retracted", "notice", text, mark)):
                 break
             successors += [successor] if successor else []
         for successor in filter(self._tiers.admits, successors):
@@ -52,9 +53,13 @@ class Updates:
             if NAMED + entry.id not in self._seen:
                 self._add(entry, "pinned")
 
-    def add_relevant(self, finder: Finder, message: str, up_to: int | None = None) -> None:
+    def add_relevant(self, memory: Memory, message: str, up_to: int | None = None) -> None:
+        if not message.strip():
+            return
         tiers = self._tiers
-        hits = finder.relevant(message, _CANDIDATES, projects=tiers.project.names) if message.strip() else []
+        for card in relevant_cards(memory, tiers.project, message, self._seen):
+            self._block.add(Item(card.mark, "relevant", "card", card.text, card.mark), up_to)
+        hits = memory.finder.relevant(message, _CANDIDATES, projects=tiers.project.names)
         entries = [hit.entry for hit in hits if tiers.admits(hit.entry)]
         # Those already seen keep their places, or each repeat of a question would dig up weaker matches.
         quoted = [entry for entry in entries if not tiers.withheld(entry)][:_MOST_QUOTED]
@@ -72,20 +77,26 @@ class Updates:
         block = self._block
         if entry.id in block.ids:
             return
-        # An entry that came back after its retraction is new again.
-        if self._seen.get(entry.id, -1) > self._seen.get(_RETRACTED + entry.id, -1):
+        is_believed, mark = self._standing(entry.id)
+        if not is_believed and block.add(self._tiers.quoted(entry, part)._replace(mark=mark), up_to):
+            return
+        if is_believed or NAMED + entry.id in self._seen:
             block.left_out[entry.id] = "seen"
             return
-        if block.add(self._tiers.quoted(entry, part), up_to):
-            return
-        if NAMED + entry.id in self._seen:
-            block.left_out[entry.id] = "seen"
-            return
-        clues = (
-            clue._replace(mark=clue.mark or NAMED + entry.id) for clue in self._tiers.clues(entry, "room")
-        )
-        if not any(block.add(clue, up_to) for clue in clues):
+        clues = self._tiers.clues(entry, "room")
+        if not any(block.add(clue._replace(mark=clue.mark or NAMED + entry.id), up_to) for clue in clues):
             block.left_out[entry.id] = "room"
+
+    def _standing(self, entry_id: str) -> tuple[bool, str]:
+        """Whether the model takes the entry to be true, and the mark that reverses this.
+
+        `id` says that it was sent, `id:1` that it was retracted, `id:2` that it came back, and so on.
+        """
+        mark, reversals = entry_id, 0
+        while mark in self._seen:
+            reversals += 1
+            mark = f"{entry_id}:{reversals}"
+        return reversals % 2 == 1, mark
 
     def _successor(self, entry_id: str) -> Entry | None:
         table, passed = self._tiers.table, set()

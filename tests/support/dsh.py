@@ -81,6 +81,10 @@ class Model(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Reply)
         self.script, self.requests = deque(), []
+        # Subagents run beside the conversation in `session`, so they follow a script of their own.
+        self.session, self.subagent_script, self.subagent_requests = None, deque(), []
+        # What each reply claims that its request cost. DSH compacts when this nears the context window.
+        self.input_tokens = 100
         self.url = f"http://127.0.0.1:{self.server_port}"
         threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
 
@@ -88,8 +92,11 @@ class Model(ThreadingHTTPServer):
 class _Reply(BaseHTTPRequestHandler):
     def do_POST(self):
         body = self.rfile.read(int(self.headers["Content-Length"]))
-        self.server.requests.append(Request(json.loads(body)))
-        reply = self.server.script.popleft() if self.server.script else "done"
+        model, request = self.server, Request(json.loads(body))
+        is_main = model.session in (None, self.headers["x-deepseek-harness-session-id"])
+        (model.requests if is_main else model.subagent_requests).append(request)
+        script = model.script if is_main else model.subagent_script
+        reply = script.popleft() if script else "done"
         reply = reply() if callable(reply) else reply
         if isinstance(reply, str):
             block, delta, stop = (
@@ -100,7 +107,7 @@ class _Reply(BaseHTTPRequestHandler):
         else:
             block = {"type": "tool_use", "id": uuid.uuid4().hex, "name": reply["name"], "input": {}}
             delta, stop = {"type": "input_json_delta", "partial_json": json.dumps(reply["input"])}, "tool_use"
-        usage = {"input_tokens": len(body) // 4, "output_tokens": 1}
+        usage = {"input_tokens": model.input_tokens, "output_tokens": 1}
         events = {
             "message_start": {
                 "message": {"id": uuid.uuid4().hex, "role": "assistant", "content": [], "usage": usage}
@@ -225,6 +232,7 @@ class Dsh:
         if cwd:
             conversation.set_working_directory(str(cwd))
         self.model.script, self.model.requests = deque(replies), []
+        self.model.session = conversation.id
         result = conversation.run(text)
         assert result.finish_reason == "completed", [e for e in result.events if e["type"] == "turn/end"]
         return Turn(conversation.id, result.final_response, self.model.requests)
@@ -236,6 +244,7 @@ class Dsh:
 
     def web(self):
         self.prepare("web")
+        self.model.session = None
         alias, output = self.folder / "picker.cjs", self.folder / "web.txt"
         alias.write_text(_PICKER_ALIAS, "utf-8")
         with output.open("wb") as file:

@@ -1,0 +1,43 @@
+// Tells the daemon what each turn has done, and passes on its reminder to save a card.
+import { beforeEachStep, message } from './conversation.js'
+
+/** @import { Agent, Context } from './host.js' */
+
+/**
+ * @param {Context} ctx
+ * @param {import('./daemon.js').Daemon} daemon
+ */
+export function attachCapture(ctx, daemon) {
+  /** @type {WeakMap<Agent, {tools: string[], reminded: boolean}>} */
+  const turns = new WeakMap()
+
+  /**
+   * @param {'mid-turn' | 'turn-end'} at
+   * @param {{agent: Agent, signal: AbortSignal}} step
+   */
+  async function reminder(at, { agent, signal }) {
+    const turn = turns.get(agent)
+    if (!turn?.tools.length) return undefined
+    const subagent = agent.session.header.origin === 'subagent'
+    const text = (await daemon.ask('/cards/capture', { at, ...turn, subagent }, signal))?.text
+    if (typeof text !== 'string' || !text) return undefined
+    turn.reminded = true
+    return message(text, { form: 'notice', summary: 'tagmemd' })
+  }
+
+  ctx.on('tools/result', ({ agent, name }) => {
+    if (agent) turns.get(agent)?.tools.push(name)
+  })
+  beforeEachStep(ctx, async (step) => {
+    if (step.step === 1) turns.set(step.agent, { tools: [], reminded: false })
+    return reminder('mid-turn', step)
+  })
+  ctx.on('agent/turn-stopping', async (stop) => {
+    try {
+      const added = await reminder('turn-end', stop)
+      if (added) stop.agent.steer(added)
+    } catch (error) {
+      ctx.logger.warn(`tagmemd: ${error}`)
+    }
+  })
+}

@@ -1,0 +1,119 @@
+import pytest
+
+from tagmemd.agent.memory import Session
+from tagmemd.agent.tools import call_tool
+from tagmemd.engine import retiring, writing
+
+
+@pytest.fixture
+def busy(talk):
+    """A conversation under way, whose briefing had no room for the oldest entry."""
+    talk.old = talk.write("支付网关超时改成连接 3 秒、读取 10 秒", keywords="支付,超时")
+    for n in range(40):
+        talk.write(f"Widget {n} is painted in shade number {n} of the palette")
+    assert "支付网关" not in talk.open()
+    return talk
+
+
+def test_a_relevant_entry_is_sent_once(busy):
+    assert "连接 3 秒" in busy.say("支付网关的超时是多少？")
+    assert busy.say("支付网关的超时是多少？") == ""
+
+
+def test_the_first_message_gets_its_entries_with_the_briefing(busy):
+    text = busy.open("支付网关的超时是多少？")
+    assert "连接 3 秒" in text and "Widget 39" in text
+    assert len(text) <= 3000
+
+
+@pytest.mark.parametrize("message", ["", "hello", "继续", "谢谢！", "What is the capital of Peru?"])
+def test_nothing_relevant_nothing_sent(busy, message):
+    assert busy.say(message) == ""
+
+
+def test_a_repeated_question_does_not_dig_up_weaker_matches(busy):
+    busy.seen = []
+    assert busy.say("which palette shade is the widget painted in?").count("Widget") >= 3
+    assert busy.say("which palette shade is the widget painted in?") == ""
+
+
+def test_a_new_pinned_rule_arrives_with_any_message(busy):
+    busy.write("Never deploy on Fridays", distance="常驻", project="通用")
+    assert "Never deploy on Fridays" in busy.say("继续")
+    assert busy.say("继续") == ""
+
+
+def test_a_correction_retracts_the_old_text_and_brings_the_newest(talk):
+    library = talk.bench.library
+    old = talk.write("port is 8000")
+    talk.open()
+    middle = writing.supersede(library, old, {"content": "port is 8500"})
+    new = writing.supersede(library, middle.id, {"content": "port is 9000"})
+    text = talk.say("hello")
+    assert f"[{old}] was replaced by [{new.id}]" in text
+    assert "9000" in text and "8500" not in text
+    assert talk.say("hello") == ""
+
+
+def test_an_archived_entry_is_retracted_and_can_come_back(talk):
+    entry = talk.write("Never deploy on Fridays", distance="常驻")
+    talk.open()
+    retiring.archive(talk.bench.library, [(entry, "")], force=True)
+    assert f"[{entry}] was withdrawn" in talk.say("hello")
+    assert talk.say("hello") == ""
+    retiring.archive(talk.bench.library, [(entry, "")], status="生效")
+    assert "Fridays" in talk.say("hello")
+    assert talk.say("hello") == ""
+    retiring.archive(talk.bench.library, [(entry, "")], force=True)
+    assert f"[{entry}] was withdrawn" in talk.say("hello")
+
+
+def test_many_retractions_are_spread_over_messages(talk):
+    talk.open()
+    deleted = [f"M-20200101-{n:03}" for n in range(60)]
+    talk.seen = [*deleted, "", "junk", "</tagmemd>"]
+    texts = [talk.say("hello") for _ in range(4)]
+    assert max(map(len, texts)) <= 1000 and texts[-1] == ""
+    assert all("".join(texts).count(entry) == 1 for entry in deleted)
+    assert "junk" not in "".join(texts)
+
+
+def test_the_preview_accounts_for_every_live_entry(busy):
+    foreign = [busy.write(f"elsewhere {n}", project="vision") for n in range(12)]
+    shown = busy.preview()
+    assert (shown["text"], shown["guide"]) == (busy.open(), busy.guide())
+    assert shown["chars"] == len(shown["text"]) <= shown["budget"]
+    groups = {group["why"]: group for group in shown["leftOut"]}
+    assert set(groups) == {"room", "other_project"}
+    assert busy.old in [entry["id"] for entry in groups["room"]["entries"]]
+    assert len(shown["sent"]) + sum(group["count"] for group in groups.values()) == 53
+    clue = next(item for item in shown["sent"] if item["id"] == foreign[-1])
+    assert clue["form"] == "clue" and "another project" in clue["explanation"]
+
+    later = busy.preview("支付网关的超时是多少？", shown["ids"])
+    assert [item["id"] for item in later["sent"]] == [busy.old]
+    assert {group["why"] for group in later["leftOut"]} == {"seen", "not_relevant"}
+    busy.set(injectEnabled=False)
+    assert "injectEnabled" in busy.preview()["leftOut"][0]["explanation"]
+
+
+def test_cards_have_their_own_budget_and_one_left_out_comes_with_its_subject(busy):
+    session = Session(cwd="shop")
+    for name, description in [
+        ("rotate-certs", "Renew the TLS certificates"),
+        ("qt-flicker", "Qt table flickers"),
+    ]:
+        call_tool(
+            busy.memory, session, "task_memory_save", {"name": name, "description": description, "body": "x"}
+        )
+    busy.set(maxInjectionChars=200)
+    text = busy.open()
+    assert "Renew the TLS certificates" in text and len(text) > 200
+    assert busy.say("renew the TLS certificates") == ""
+
+    busy.set(maxInjectionChars=None, cards={"maxIndexChars": 0})
+    assert "rotate-certs" not in busy.open()
+    assert "card_room" in [group["why"] for group in busy.preview()["leftOut"]]
+    assert "rotate-certs" in busy.say("renew the TLS certificates")
+    assert busy.say("renew the TLS certificates") == ""
+    assert "qt-flicker" in busy.open("why does the Qt table flicker?")
