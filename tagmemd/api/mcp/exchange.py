@@ -1,0 +1,120 @@
+"""Answers one message: works out who is calling and from where, then runs the method on a worker thread."""
+
+import asyncio
+import logging
+import os
+from collections.abc import Awaitable, Callable, Mapping
+from typing import NamedTuple
+from urllib.parse import quote, unquote
+
+from tagmemd.agent.memory import Memory, Session
+from tagmemd.api.mcp import protocol, roots
+from tagmemd.api.mcp.methods import METHODS, SERVER_INFO
+from tagmemd.api.mcp.protocol import Json, Message, Params, RpcError
+from tagmemd.errors import Refusal
+from tagmemd.messages import say
+
+log = logging.getLogger(__name__)
+SESSION_HEADER = "Mcp-Session-Id"
+
+
+class Caller(NamedTuple):
+    headers: Mapping[str, str]
+    # From the endpoint's URL.
+    cwd: str
+    agent: str
+    # Sends the client a request of ours. None if it cannot take one.
+    send: Callable[[Json], Awaitable[None]] | None
+
+
+class Answer(NamedTuple):
+    reply: Json | None = None
+    status: int = 200
+    new_session: str = ""
+
+
+class _Handshake(NamedTuple):
+    """The session id holds all that the handshake told us, so a session outlives the daemon."""
+
+    key: str
+    has_roots: bool
+    client: str
+
+    def session_id(self) -> str:
+        return f"{self.key}.{'roots' if self.has_roots else ''}.{quote(self.client[:100], safe='')}"
+
+    @classmethod
+    def of(cls, session_id: str) -> "_Handshake":
+        key, roots, client = [*session_id[:1000].split(".", 2), "", ""][:3]
+        return cls(key, bool(roots), unquote(client))
+
+
+class Exchange:
+    def __init__(self, memory: Memory) -> None:
+        self._memory = memory
+        self._roots = roots.SessionRoots()
+
+    def end_session(self, session_id: str) -> None:
+        self._roots.forget(_Handshake.of(session_id).key)
+
+    async def answer(self, document: object, caller: Caller) -> Answer:
+        request_id = document.get("id") if isinstance(document, dict) else None
+        try:
+            return await self._answer(protocol.parse(document), caller)
+        except RpcError as failure:
+            error = failure
+        except Refusal as refusal:
+            error = RpcError(protocol.INTERNAL_ERROR, refusal.text)
+        except Exception:
+            log.exception("an MCP request failed")
+            error = RpcError(protocol.INTERNAL_ERROR, say("api.internal"))
+        return Answer(error.reply(request_id), error.status)
+
+    async def _answer(self, message: Message, caller: Caller) -> Answer:
+        handshake = _Handshake.of(caller.headers.get(SESSION_HEADER, ""))
+        if not message.method:
+            self._roots.answered(handshake.key, message.result)
+        elif message.method == "notifications/roots/list_changed":
+            self._roots.forget(handshake.key)
+        if not message.method or message.id is None:
+            return Answer(status=202)
+
+        protocol.check_version(message, caller.headers)
+        params, envelope = message.params or Params.model_construct(), message.envelope
+        if (method := METHODS.get(message.method)) is None:
+            # With a handshake, 404 would mean that the session has ended.
+            text = say("mcp.unknown_method", method=message.method[:60])
+            raise RpcError(protocol.METHOD_NOT_FOUND, text, status=404 if envelope else 200)
+        session = await self._session(message, handshake, caller) if method.needs_project else Session()
+        if session is None:
+            result: Json = {"resultType": "input_required", "inputRequests": {"roots": roots.QUESTION}}
+        else:
+            loop = asyncio.get_running_loop()
+            result = await loop.run_in_executor(None, method.run, self._memory, session, params)
+            if envelope:
+                # Lists follow the dictionary and the settings, which can change at any time.
+                caching = {"ttlMs": 0, "cacheScope": "private"} if method.cacheable else {}
+                result |= caching | {
+                    "resultType": "complete",
+                    "_meta": {f"{protocol.META}serverInfo": SERVER_INFO},
+                }
+        reply = {"jsonrpc": "2.0", "id": message.id, "result": result}
+        if message.method != "initialize":
+            return Answer(reply)
+        client = params.client.name if params.client else ""
+        opened = _Handshake(os.urandom(12).hex(), params.capabilities.get("roots") is not None, client)
+        return Answer(reply, new_session=opened.session_id())
+
+    async def _session(self, message: Message, handshake: _Handshake, caller: Caller) -> Session | None:
+        """None if the client must first repeat the request with its roots."""
+        client, folders = handshake.client, []
+        if envelope := message.envelope:
+            client = envelope.client.name if envelope.client else ""
+            if (envelope.capabilities or {}).get("roots") is not None:
+                if not message.params or message.params.input_responses is None:
+                    return None
+                folders = roots.folders_in(message.params.input_responses.get("roots"))
+        elif handshake.has_roots and caller.send:
+            folders = await self._roots.of(handshake.key, caller.send)
+        cwd = roots.workspace(folders, caller.cwd)
+        return Session(id=handshake.key, cwd=cwd[:4096], agent=(caller.agent or client)[:100])

@@ -1,0 +1,109 @@
+"""The commands that agents run: the MCP server, and the context for their hooks."""
+
+import hashlib
+import json
+import os
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import click
+
+from tagmemd import durable, paths
+from tagmemd.cli.output import finish, json_option, show
+from tagmemd.client import Client
+from tagmemd.errors import Refusal
+from tagmemd.messages import say
+
+_HOOK_SECONDS = 5
+_KEEP_SESSIONS_SECONDS = 30 * 86400
+_CWD = click.option("--cwd", default="", metavar="DIR", help="The project's folder, if not the current one.")
+
+
+@click.command()
+@_CWD
+@click.option("--agent", default="", metavar="NAME", help="Who writes the entries, if not the client's name.")
+def mcp(cwd: str, agent: str) -> None:
+    """Serve MCP on standard input and output."""
+    from tagmemd.cli.bridge import run_bridge
+
+    run_bridge(cwd and str(paths.absolute(cwd)), agent)
+
+
+@click.command()
+@click.argument("message", default="")
+@_CWD
+@click.option(
+    "--session", default="", metavar="ID", help="Print only what this conversation has not seen yet."
+)
+@click.option(
+    "--guide/--no-guide", default=True, help="Put the guide before a briefing. MCP clients have it."
+)
+@click.option("--hook", is_flag=True, help="Read the message, folder and session from a hook's JSON input.")
+@json_option
+def context(message: str, cwd: str, session: str, guide: bool, hook: bool, as_json: bool) -> None:
+    """Print what a model should know, for an agent's hooks.
+
+    That is the guide, the briefing, and the memories relevant to MESSAGE ("-" reads standard input).
+    """
+    if hook:
+        _run_hook(cwd, guide)
+        return
+    if message == "-":
+        from tagmemd.text import decode
+
+        message = decode(sys.stdin.buffer.read(), "stdin")
+    reply, text = _fetch(Client.connect(), message, cwd, session, guide)
+    if text or as_json:
+        finish(reply, as_json, text)
+
+
+def _run_hook(cwd: str, guide: bool) -> None:
+    """Never fails, because an agent may drop the user's prompt when its hook does."""
+    try:
+        event = _hook_event()
+        session = event.get("session_id", "")
+        # After a compaction or a /clear, the model has seen nothing.
+        if event.get("hook_event_name") == "SessionStart" and event.get("source") != "resume":
+            _seen_file(session).unlink(missing_ok=True)
+        client = Client(Client.connect().address, timeout=_HOOK_SECONDS)
+        text = _fetch(client, event.get("prompt", ""), cwd or event.get("cwd", ""), session, guide)[1]
+        sys.stdout.buffer.write(f"{text}\n".encode() if text else b"")
+    except (Refusal, OSError) as error:
+        show(error, err=True)
+
+
+def _hook_event() -> dict[str, str]:
+    with suppress(ValueError, AttributeError, RecursionError):
+        event = json.loads(sys.stdin.buffer.read())
+        return {key: value for key, value in event.items() if isinstance(value, str)}
+    raise Refusal("BAD_JSON", say("mcp.bad_hook_input"))
+
+
+def _fetch(client: Client, message: str, cwd: str, session: str, guide: bool) -> tuple[dict[str, Any], str]:
+    seen = None
+    with suppress(OSError, ValueError):
+        seen = json.loads(_seen_file(session).read_bytes())
+    caller = {"id": session, "cwd": paths.workspace(str(paths.absolute(cwd or os.curdir)))}
+    reply = client.post("/context", {"session": caller, "message": message, "seen": seen})
+    if session and (seen is None or reply["ids"]):
+        durable.replace(
+            _seen_file(session), json.dumps([*(seen or []), *reply["ids"]]).encode(), private=True
+        )
+        if seen is None:
+            _forget_old_sessions(_seen_file(session).parent)
+    parts = (reply["guide"] if guide and seen is None else "", reply["text"])
+    return reply, "\n\n".join(filter(None, parts))
+
+
+def _seen_file(session: str) -> Path:
+    return paths.home() / "seen" / hashlib.sha256(session.encode(errors="replace")).hexdigest()[:32]
+
+
+def _forget_old_sessions(folder: Path) -> None:
+    for path in folder.iterdir():
+        with suppress(OSError):
+            if time.time() - path.stat().st_mtime > _KEEP_SESSIONS_SECONDS:
+                path.unlink()

@@ -1,0 +1,38 @@
+import json
+
+
+def test_it_prints_the_guide_and_the_briefing_of_the_folder(served, tmp_path):
+    served.write("The shop builds with pnpm", project=tmp_path.name)
+    expected = served.post("/context", {"session": {"cwd": str(tmp_path)}})
+    assert "builds with pnpm" in expected["text"]
+    assert served.cli("context", cwd=tmp_path).stdout == f"{expected['guide']}\n\n{expected['text']}\n"
+    assert served.cli("context", "--no-guide", "--cwd", tmp_path).stdout == expected["text"] + "\n"
+    assert json.loads(served.cli("context", "--json", cwd=tmp_path).stdout) == expected
+
+
+def test_a_hook_sends_each_memory_once_and_starts_over_after_a_compaction(served, tmp_path):
+    def hook(**event):
+        event |= {"session_id": "../会话", "cwd": str(tmp_path)}
+        env = served.env | {"PYTHONIOENCODING": "gbk"}
+        return served.cli("context", "--hook", "--no-guide", input=json.dumps(event), env=env).stdout
+
+    served.write("回答一律用中文 🙂", distance="常驻", source="原话")
+    assert "回答一律用中文 🙂" in hook(hook_event_name="SessionStart", source="startup")
+    served.write(
+        "The staging database is restored with pg_restore from the nightly dump", project=tmp_path.name
+    )
+    question = {
+        "hook_event_name": "UserPromptSubmit",
+        "prompt": "restore the staging database from the nightly dump",
+    }
+    added = hook(**question)
+    assert "pg_restore" in added and "中文" not in added
+    assert hook(**question) == hook(hook_event_name="SessionStart", source="resume") == ""
+    assert "中文" in hook(hook_event_name="SessionStart", source="compact")
+
+
+def test_a_hook_never_fails_the_turn(stopped_daemon):
+    (stopped_daemon.home / "config.toml").write_text("port = [", "utf-8")
+    for given, cause in [("{}", "config.toml"), ("[1", "JSON")]:
+        done = stopped_daemon.cli("context", "--hook", input=given)
+        assert (done.returncode, done.stdout) == (0, "") and cause in done.stderr
