@@ -1,0 +1,179 @@
+"""Connecting tagmemd to this machine's login and agents, checking that, and undoing it."""
+
+import os
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from tagmemd import paths
+from tagmemd.cli.output import Command, json_option, post_with_progress, print_json, printable, show
+from tagmemd.messages import say
+
+if TYPE_CHECKING:
+    from tagmemd.install.old_plugins import OldPlugin
+    from tagmemd.install.plan import Plan
+
+_DRY_RUN = click.option("--dry-run", is_flag=True, help="Show what would be done, and change nothing.")
+_COMMON = [
+    click.option(
+        "--data-dir", type=click.Path(file_okay=False), help="The library's folder; created if it is new."
+    ),
+    click.option("--seed", is_flag=True, help="Write three starter memories, if the library is empty."),
+    _DRY_RUN,
+    json_option,
+]
+_DSH = [
+    click.option(
+        "--profile", "profiles", multiple=True, metavar="NAME", help="Connect only this DSH profile."
+    ),
+    click.option(
+        "--dsh-home", type=click.Path(file_okay=False), help="DSH's folder, if not $DSH_HOME or ~/.dsh."
+    ),
+    click.option(
+        "--replace-old/--keep-old",
+        default=None,
+        help="Switch off the plugins that tagmemd replaces, or not. Default: ask.",
+    ),
+    click.option("--yes", "-y", is_flag=True, help="Do not ask; switch them off."),
+]
+_COLOURS = {"ok": "green", "warn": "yellow", "fail": "red", "skip": None}
+
+
+def _options(*options: Any) -> Callable[[Command], Command]:
+    def decorate(command: Command) -> Command:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+@click.group(invoke_without_command=True)
+@_options(*_DSH, *_COMMON)
+@click.pass_context
+def install(ctx: click.Context, /, **options: Any) -> None:
+    """Start at login, and connect DSH.
+
+    Saves the settings, adds a login entry, starts the daemon and connects each DSH profile that it finds.
+    Every file is copied before it is edited, and running it again changes nothing.
+    """
+    if not ctx.invoked_subcommand:
+        _install(ctx, service=True, dsh=True)
+
+
+@install.command("service")
+@_options(*_COMMON)
+@click.pass_context
+def install_service(ctx: click.Context, /, **options: Any) -> None:
+    """Start the daemon now and at every login."""
+    _install(ctx, service=True)
+
+
+@install.command("dsh")
+@_options(*_DSH, *_COMMON)
+@click.pass_context
+def install_dsh(ctx: click.Context, /, **options: Any) -> None:
+    """Connect DSH profiles."""
+    _install(ctx, dsh=True)
+
+
+@install.command("mcp")
+@click.argument(
+    "clients", nargs=-1, required=True, type=click.Choice(["claude-code", "codex", "cursor"], False)
+)
+@_options(*_COMMON)
+@click.pass_context
+def install_mcp(ctx: click.Context, /, clients: tuple[str, ...], **options: Any) -> None:
+    """Connect Claude Code, Codex or Cursor."""
+    _install(ctx, clients=list(dict.fromkeys(clients)))
+
+
+def _install(ctx: click.Context, **parts: Any) -> None:
+    from tagmemd.install import installing
+
+    # `install --dry-run dsh` means the same as `install dsh --dry-run`.
+    given = {**(ctx.parent.params if ctx.parent else {})}
+    given |= {key: value for key, value in ctx.params.items() if value or given.get(key) is None}
+    if given.get("dsh_home"):
+        os.environ["DSH_HOME"] = str(paths.absolute(given["dsh_home"]))
+    data_dir: Path | None = paths.absolute(given["data_dir"]) if given["data_dir"] else None
+    wanted = installing.Wanted(
+        **parts, profiles=given["profiles"], data_dir=data_dir, seed=given["seed"], dry_run=given["dry_run"]
+    )
+
+    def may_switch_off(old: "list[OldPlugin]") -> bool:
+        if given["replace_old"] is not None or given["yes"]:
+            return given["replace_old"] is not False
+        can_ask = sys.stdin.isatty() and not given["as_json"]
+        question = printable(say("install.ask_switch_off", plugins=installing.name_plugins(old)))
+        return can_ask and (wanted.dry_run or click.confirm(question, default=True))
+
+    _report(installing.install(wanted, may_switch_off), dry_run=wanted.dry_run, as_json=given["as_json"])
+
+
+@click.command()
+@_DRY_RUN
+@json_option
+def uninstall(dry_run: bool, as_json: bool) -> None:
+    """Undo install. Memories and history stay.
+
+    Also stops the daemon and takes the notice block out of each MEMORY.md. If any step fails, none is kept.
+    """
+    from tagmemd.install import uninstalling
+
+    _report(uninstalling.uninstall(dry_run=dry_run), dry_run=dry_run, as_json=as_json)
+
+
+def _report(plan: "Plan", *, dry_run: bool, as_json: bool) -> None:
+    changes = plan.describe()
+    if as_json:
+        reply = {
+            "dryRun": dry_run,
+            "changes": changes,
+            "copies": list(map(str, plan.copies)),
+            "notes": plan.notes,
+        }
+        if plan.problem:
+            plan.problem.details |= reply
+        else:
+            print_json({"ok": True} | reply)
+    else:
+        heading = "install.no_change" if not changes else "install.would_do" if dry_run else "install.done"
+        show(say(heading), bold=True)
+        for line in [*changes, *(say("install.copied", path=copy) for copy in plan.copies)]:
+            show(f"  - {line}")
+        if plan.notes:
+            show("\n" + "\n".join(plan.notes))
+    if plan.problem:
+        raise plan.problem
+
+
+@click.command()
+@json_option
+def doctor(as_json: bool) -> None:
+    """Check every link, and say how to fix it.
+
+    Exits with 1 if a check fails. A warning does not count.
+    """
+    from rich.cells import set_cell_size
+
+    from tagmemd.install.doctor import examine
+
+    found = examine(lambda client: post_with_progress(client, "/verify"))
+    failures = sum(finding.state == "fail" for _, finding in found)
+    if as_json:
+        print_json(
+            {"ok": not failures, "checks": [{"link": link, **finding._asdict()} for link, finding in found]}
+        )
+    else:
+        for link, finding in found:
+            show(set_cell_size(say(f"doctor.{finding.state}"), 6), fg=_COLOURS[finding.state], nl=False)
+            show(set_cell_size(say(f"doctor.link_{link}"), 12) + finding.text.replace("\n", "\n" + " " * 18))
+            if finding.fix:
+                show(" " * 18 + say("doctor.fix", fix=finding.fix), bold=True)
+        show("\n" + (say("doctor.failures", count=failures) if failures else say("doctor.all_well")))
+    if failures:
+        raise click.exceptions.Exit(1)
