@@ -66,7 +66,13 @@ def pending(library: Library, limit: int = 50) -> dict[str, list[Item]]:
 
 
 def _item(entry: Entry) -> Item:
-    return {"id": entry.id, "内容": title(entry, 42), "项目": mask(entry.project), "时间": entry.date}
+    return {
+        "id": entry.id,
+        "内容": title(entry, 42),
+        "preview": title(entry, 240),
+        "项目": mask(entry.project),
+        "时间": entry.date,
+    }
 
 
 def _faded(library: Library) -> list[tuple[Entry, Strength]]:
