@@ -4,6 +4,7 @@ The old snapshots are written straight into the repository, and change only a sm
 """
 
 import random
+import shutil
 import statistics
 import sys
 import tempfile
@@ -21,6 +22,7 @@ from tagmemd.engine.entry import Entry
 from tagmemd.engine.layout import CSV, MISSES
 from tagmemd.engine.library import state_dir
 from tagmemd.engine.sheet import Form
+from tests.compaction.repos import disk_use
 from tests.history.rig import git
 from tests.support.daemon import Daemon
 
@@ -101,6 +103,14 @@ def grow(daemon: Daemon, repo: Path, count: int) -> None:
         time.sleep(0.5)
 
 
+def compare_with_git(history: Path, backup: Path) -> None:
+    stock = shutil.copytree(history, history.with_name("stock"))
+    # Without -f, git would keep our deltas instead of finding its own.
+    git(stock, "repack", "-adf")
+    sizes = [disk_use(repo) / 1e6 for repo in (history, backup, stock)]
+    print("history {:.2f} MB, backup {:.2f} MB, stock git {:.2f} MB".format(*sizes))
+
+
 def main(entries: int = 10_000, old: int = 10_000, new: int = 20) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         daemon = Daemon(Path(scratch))
@@ -119,9 +129,9 @@ def measure(daemon: Daemon, repo: Path, new: int, drive: Path) -> None:
     written = daemon.write("The entry whose life is read")
     start = timed(daemon, "snapshot", lambda: post("/history"))["stamp"]
     grow(daemon, repo, new)
-    print(f"history {Repository(repo).size() / 1e6:.2f} MB")
     post("/backup/dir", {"dir": str(drive)})
     timed(daemon, "first backup", lambda: post("/backup"))
+    compare_with_git(repo, Path(get("/backup")["repo"]))
     timed(daemon, "timeline, first call", lambda: get("/history"))
     timed(daemon, "timeline", lambda: get("/history", offset=5000))
     timed(daemon, "activity", lambda: get("/history/activity"))
@@ -140,7 +150,7 @@ def measure(daemon: Daemon, repo: Path, new: int, drive: Path) -> None:
     started = time.perf_counter()
     daemon.stop()
     print(f"stop with a change pending {(time.perf_counter() - started) * 1000:.0f} ms")
-    git(repo, "fsck", "--strict", "--connectivity-only")
+    git(repo, "fsck", "--strict")
 
 
 if __name__ == "__main__":
