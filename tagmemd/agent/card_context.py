@@ -9,7 +9,6 @@ from tagmemd.config.settings import Settings
 from tagmemd.engine.cards.freshness import Dated, dated, in_index_order
 from tagmemd.engine.cards.shelf import Stored
 from tagmemd.engine.projects import Project
-from tagmemd.errors import Refusal
 from tagmemd.messages import say
 
 MARK = "card:"
@@ -42,7 +41,12 @@ def card_guide(settings: Settings) -> str:
 
 def card_index(memory: Memory, project: Project) -> CardIndex:
     settings = memory.config.current.cards
-    ordered = in_index_order(memory.cards, _injected(memory, project))
+    if (held := _injected(memory, project)) is None:
+        text = "\n".join((OPEN, say("cards.index_not_ready"), CLOSE))
+        return CardIndex(text if len(text) <= settings.max_index_chars else "")
+    if not held:
+        return CardIndex()
+    ordered = in_index_order(memory.cards, held)
     living = [card for card in ordered if card.tier != "forgotten"]
     forgotten = ordered[len(living) :]
     count = say("cards.index_forgotten", count=len(forgotten)) if forgotten else ""
@@ -72,7 +76,7 @@ def card_index(memory: Memory, project: Project) -> CardIndex:
         for card in group
     )
     return CardIndex(
-        text if ordered and len(text) <= settings.max_index_chars else "",
+        text if len(text) <= settings.max_index_chars else "",
         tuple(_mark(card.stored) for card in living[: len(lines)]),
         tuple(left_out),
     )
@@ -82,7 +86,7 @@ def relevant_cards(
     memory: Memory, project: Project, message: str, seen: Collection[str] = ()
 ) -> list[CardLine]:
     """At most two lines, the best first. Usually there are none."""
-    held = {stored.folder: stored for stored in _injected(memory, project)} if message.strip() else {}
+    held = {stored.folder: stored for stored in _injected(memory, project) or ()} if message.strip() else {}
     if not held or not (catalog := memory.cards.open_catalog()):
         return []
     matches = catalog.relevant(message, 8, accept=held.__contains__)
@@ -112,17 +116,17 @@ def card_line(card: Dated, *, whole: bool = False) -> str:
     )
 
 
-def _injected(memory: Memory, project: Project) -> Collection[Stored]:
+def _injected(memory: Memory, project: Project) -> Collection[Stored] | None:
+    """None while the cards have not been read."""
     settings = memory.config.current
     if not (settings.enabled and settings.inject_enabled):
         return ()
-    try:
-        return memory.cards.of_project(
-            project if settings.inject_workspace else Project(), universal=True
-        ).values()
-    except Refusal:
-        # The briefing already says that the library cannot be read.
-        return ()
+    if not memory.cards.are_ready():
+        # If the library cannot be read at all, the briefing says so.
+        return None if memory.library.ready else ()
+    return memory.cards.of_project(
+        project if settings.inject_workspace else Project(), universal=True
+    ).values()
 
 
 def _fitting(texts: list[str], room: int, gap: int) -> list[str]:

@@ -66,10 +66,9 @@ def skills(memory: Memory, project: Project) -> list[Skill]:
 def skills_revision(memory: Memory) -> str:
     """Changes whenever any published card does."""
     settings = memory.config.current
-    try:
-        held = memory.cards.everything()
-    except Refusal:
-        held = []
+    if not memory.cards.are_ready():
+        raise Refusal("NOT_READY", say("cards.index_not_ready"))
+    held = memory.cards.everything()
     listed = sorted(stored.folder + stored.digest for stored in held if stored.card.published)
     described = ascii((listed, settings.enabled, settings.projects, settings.false_alarms))
     return hashlib.sha256(described.encode()).hexdigest()[:12]

@@ -40,6 +40,7 @@ def test_any_encoding_and_line_end(encoding, line_end):
         ("[COM3, 拒绝访问]", "COM3，拒绝访问"),
         ("[COM3, 拒绝访问]", "[COM3, 拒绝访问"),
         ("[COM3, 拒绝访问]", '[\n  "COM3",\n  拒绝访问,\n]  # two'),
+        ("[COM3, 拒绝访问]", "# both\n  - COM3\n  # - old\n  - 拒绝访问"),
         ("draft", "草稿"),
         ("draft", "Draft  # for now"),
         ("publish: true", "published: Yes"),

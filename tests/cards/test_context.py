@@ -1,10 +1,14 @@
+import threading
+
 import pytest
 
 from tagmemd.agent.card_capture import reminder
 from tagmemd.agent.card_context import card_guide, card_index, relevant_cards
 from tagmemd.agent.card_reading import load_skill, skills, skills_revision
 from tagmemd.config.settings import Settings
+from tagmemd.engine.cards import shelf, store
 from tests.cards.desk import API, TOKEN, put, refused
+from tests.support.waiting import eventually
 
 WORK = ["bash", "read", "edit"]
 
@@ -77,6 +81,17 @@ def test_injection_can_be_switched_off(desk, setting):
     desk.bench.config.update({setting: False})
     assert not card_index(desk.memory, API).text
     assert not relevant_cards(desk.memory, API, "QueuePool")
+
+
+def test_a_briefing_does_not_wait_for_a_slow_drive(desk, monkeypatch):
+    put(desk.root, "a")
+    released, read = threading.Event(), shelf.read
+    monkeypatch.setattr(store, "_PATIENCE_SECONDS", 0.01)
+    monkeypatch.setattr(shelf, "read", lambda *arguments: released.wait() and read(*arguments))
+    assert "still being read" in card_index(desk.memory, API).text
+    refused("NOT_READY", skills_revision, desk.memory)
+    released.set()
+    eventually(lambda: card_index(desk.memory, API).marks == ("card:a",))
 
 
 def test_the_guide_is_short_and_follows_the_settings():

@@ -55,6 +55,16 @@ def test_a_stale_copy_saved_by_an_editor_loses_nothing(desk):
     assert "From the model" not in desk.card("deploy").body
 
 
+def test_a_stale_copy_loses_nothing_after_a_restart_either(desk):
+    path = desk.put("deploy")
+    opened = path.read_bytes()
+    desk.save("deploy", body="## Pitfall\n\nFrom the model")
+    restarted = Desk(desk.bench)
+    restarted.card("deploy")
+    path.write_bytes(opened.replace(b"Do it.", b"By hand"))
+    assert all(text in restarted.card("deploy").body for text in ("By hand", "From the model"))
+
+
 def test_a_card_written_by_hand_is_fresh_under_any_name(desk):
     desk.put("串口 笔记", "# 串口\r\n\r\n先关掉监视器，再重新打开串口。".encode("gbk"))
     assert desk.tool("index").data["cards"][0]["tier"] == "recent"

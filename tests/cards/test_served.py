@@ -1,5 +1,6 @@
 import base64
 import json
+import subprocess
 from html.parser import HTMLParser
 
 import pytest
@@ -92,7 +93,7 @@ def test_assets_and_a_deleted_card_come_back_from_the_history(page, served):
         page.post("asset", name="logo", path="env", data=base64.b64encode(TOKEN.encode()).decode())["code"]
         == "SECRET"
     )
-    assert page.post("asset", name="logo", path="b.txt", data="plain text!")["code"] == "BAD_REQUEST"
+    assert page.post("asset", name="logo", path="b.txt", data="some text!")["code"] == "BAD_REQUEST"
     before = served.post("/history")["commit"]
     assert page.post("delete", name="logo")["removed"] == "logo"
     assert not path.parent.exists()
@@ -110,10 +111,11 @@ def test_the_watcher_brings_a_hand_edit_to_the_catalogue_the_alerts_and_the_hist
     page.put("bisect", published=True, body=f"## Steps (other version / 另一版本)\n\n{TOKEN}")
     after = eventually(lambda: (reply := served.post("/cards/skills", session))["skills"] and reply)
     assert after["revision"] != before["revision"]
+    show = ["git", "show", f"main:cards/{page.project}/bisect/SKILL.md"]
+    assert b"publish: true" in subprocess.check_output(show, cwd=served.get("/history")["dir"])
     assert "ghp_" not in served.post("/cards/skill", session | {"name": "bisect"})["content"]
     eventually(lambda: {"CARD_SECRET", "CARD_CLASH"} <= set(served.alert_codes()))
     assert [card["name"] for card in served.get("/cards/conflicts")["conflicts"]] == ["bisect"]
-    assert "/bisect" in json.dumps(served.get("/history"))
     page.post("save", name="bisect", body="clean")
     eventually(lambda: not {"CARD_SECRET", "CARD_CLASH"} & set(served.alert_codes()))
 

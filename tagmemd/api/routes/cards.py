@@ -1,9 +1,10 @@
 """Task cards, for the page and the CLI. A card's project is named by `project` or by a folder, `workspace`."""
 
+import base64
 from collections import Counter
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, AliasChoices, Base64Bytes, BeforeValidator, ConfigDict, Field
+from pydantic import AfterValidator, AliasChoices, BeforeValidator, ConfigDict, Field
 
 from tagmemd.api.parts import Parts
 from tagmemd.api.routing import Download, Reply, Request, route
@@ -89,7 +90,7 @@ class AssetPath(Named):
 
 
 class Upload(AssetPath):
-    data: Base64Bytes
+    data: Annotated[bytes, AfterValidator(lambda text: base64.b64decode(text, validate=True))]
 
 
 class Markdown(Request):

@@ -48,8 +48,7 @@ def parse_card(data: bytes, name: str) -> Card:
         raise Refusal("TOO_LARGE", say("cards.too_large", name=name, limit=MAX_CARD_BYTES // 2**20))
     if not (text := cells.clean(read_text(data, name))):
         raise Refusal("EMPTY", say("cards.empty_file", name=name))
-    front, body = _split(text)
-    values, extra = _keys(front)
+    values, extra, body = _split(text)
     return Card(
         name=name,
         description=_scalar(values.get("description", "")) or _summary(body) or name,
@@ -69,8 +68,8 @@ def parse_card(data: bytes, name: str) -> Card:
 
 def written(data: bytes, key: str) -> str:
     """One key as the file has it, or a blank."""
-    front, _ = _split(cells.clean(read_text(data, CARD_FILE)))
-    return _scalar(_keys(front)[0].get(key, ""))
+    values, _, _ = _split(cells.clean(read_text(data, CARD_FILE)))
+    return _scalar(values.get(key, ""))
 
 
 def render_card(card: Card) -> bytes:
@@ -90,7 +89,8 @@ def render_card(card: Card) -> bytes:
     return "\n".join(["---", *lines, *card.extra, "---", "", card.body, ""]).encode()
 
 
-def _split(text: str) -> tuple[str, str]:
+def _split(text: str) -> tuple[dict[str, str], tuple[str, ...], str]:
+    """The raw value of each known key, the rest of the front matter, and the body."""
     opening = _OPENING.match(text)
     title, rest = (opening[0].rpartition("\n---")[0], text[opening.end() :]) if opening else ("", text)
     closing = _CLOSING.search(rest)
@@ -101,24 +101,30 @@ def _split(text: str) -> tuple[str, str]:
     else:
         end = found.start() if (found := _NOT_FRONT_MATTER.search(rest)) else len(rest)
         front, body = rest[:end], rest[closing.end() if closing and closing.start() == end else end :]
-    if front.strip() and not _keys(front)[0] and not (opening and _KEY.match(front)):
-        return "", text
-    return front, "\n\n".join(filter(None, (title.strip(), body.strip())))
+    values, extra = _keys(front)
+    if extra and not values and not (opening and _KEY.match(front)):
+        return {}, (), text
+    return values, extra, "\n\n".join(filter(None, (title.strip(), body.strip())))
 
 
 def _keys(front: str) -> tuple[dict[str, str], tuple[str, ...]]:
-    """The raw value of each known key, and everything else."""
     blocks: list[list[str]] = []
-    for line in textwrap.dedent(front).split("\n"):
-        if blocks and (not line or line[0] in " \t-]"):
-            blocks[-1].append(line)
-        elif line:
+    current: list[str] = []
+    for line in (textwrap.dedent(front) if front[:1].isspace() else front).split("\n"):
+        if line.startswith("#"):
             blocks.append([line])
+        elif line and line[0] not in " \t-]":
+            blocks.append(current := [line])
+        elif current:
+            current.append(line)
+        elif line.strip():
+            # Written back as it is, it would continue whichever key came before it.
+            blocks.append([f"# {line}"])
     values: dict[str, str] = {}
     extra = []
     for first, *more in blocks:
         found = _KEY.match(first)
-        key = re.sub("[_ -]", "", found[1].lower()) if found else ""
+        key = found[1].lower().replace("_", "").replace("-", "").replace(" ", "") if found else ""
         key = _ALIASES.get(key, key)
         if found and key in _KNOWN and key not in values:
             values[key] = "\n".join([found[2], *more]).strip()
@@ -129,7 +135,7 @@ def _keys(front: str) -> tuple[dict[str, str], tuple[str, ...]]:
 
 def _scalar(raw: str) -> str:
     if raw[:1] not in ('"', "'", "|", ">"):
-        return " ".join(line.strip() for line in raw.split("\n"))
+        return " ".join(map(str.strip, raw.split("\n")))
     with suppress(ValueError):
         return cells.clean(json.loads(raw))
     import yaml
@@ -141,6 +147,8 @@ def _scalar(raw: str) -> str:
 
 
 def _items(raw: str) -> tuple[str, ...]:
+    if "#" in raw and "\n" in raw:
+        raw = "\n".join(line for line in raw.split("\n") if not line.lstrip().startswith("#")).strip()
     if raw.startswith("- "):
         return distinct(_scalar(line.strip().removeprefix("-").strip()) for line in raw.split("\n"))
     if raw[:1] in ("[", "【"):

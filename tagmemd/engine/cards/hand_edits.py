@@ -38,8 +38,15 @@ class HandEdits:
             )
         merged = {}
         for before, after in edits:
-            if before and isinstance(after, Stored) and (base := self._origin(after, before)):
-                merged[after.path] = merge_card(*(render_card(side.card) for side in (base, before, after)))
+            if not (before and isinstance(after, Stored)) or after.stamp == before.stamp:
+                continue
+            base = self._origin(after)
+            # After a restart the earlier versions are gone, but a lower revision still gives a stale copy away.
+            if base or (
+                after.stamp.revision < before.stamp.revision and after.stamp.created == before.card.created
+            ):
+                sides = render_card(before.card), render_card(after.card)
+                merged[after.path] = merge_card(render_card(base.card) if base else None, *sides)
                 # The editor's next save starts from this one.
                 self._earlier.append(after)
         if merged:
@@ -47,9 +54,7 @@ class HandEdits:
             library.commit([], say("cards.label_merged", cards=names), "outside", merged)
             library.alerts.post("CARD_STALE", say("cards.alert_stale", cards=names), again=True)
 
-    def _origin(self, saved: Stored, replaced: Stored) -> Stored | None:
-        """The earlier version that `saved` was edited from, unless that is the one it replaced."""
-        if saved.stamp == replaced.stamp:
-            return None
+    def _origin(self, saved: Stored) -> Stored | None:
+        """The earlier version that `saved` was edited from."""
         versions = reversed(self._earlier.copy())
         return next((old for old in versions if (old.folder, old.stamp) == (saved.folder, saved.stamp)), None)

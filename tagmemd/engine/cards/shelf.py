@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import date
 from functools import cached_property
+from typing import NamedTuple
 from urllib.parse import unquote
 
 from tagmemd.engine import secrets
@@ -20,6 +21,14 @@ from tagmemd.messages import say
 Files = dict[str, int]
 
 
+class Stamp(NamedTuple):
+    """As the file has them. An edit by hand leaves them as they were."""
+
+    revision: int
+    created: str
+    updated: str
+
+
 @dataclass(frozen=True, eq=False)
 class Stored:
     """A card as it is on disk."""
@@ -29,8 +38,7 @@ class Stored:
     path: str
     card: Card
     digest: str
-    # The revision and dates in the file, which an edit by hand leaves as they were.
-    stamp: tuple[int, str, str]
+    stamp: Stamp
 
     @cached_property
     def project(self) -> str:
@@ -106,7 +114,7 @@ def read(layout: Layout, folder: str, files: Files) -> Stored | Refusal | None:
         return refusal
     except OSError as error:
         return from_os_error(error)
-    stamp = card.revision, card.created, card.updated
+    stamp = Stamp(card.revision, card.created, card.updated)
     # A card written by hand has no dates, or ones like 01/02/2027, and must not be forgotten for that.
     if not card.updated and (written(data, "updated") or not (card.created or written(data, "revision"))):
         day = date.fromtimestamp(max(status.st_mtime, 86_400)).isoformat()

@@ -1,6 +1,8 @@
 """All cards, held in memory and kept in step with their files."""
 
+import shutil
 import threading
+import time
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
@@ -25,6 +27,9 @@ from tagmemd.errors import Refusal
 from tagmemd.messages import say
 from tagmemd.signals import Signal
 
+# A host gives up on the whole briefing after a few seconds.
+_PATIENCE_SECONDS = 1.5
+
 
 class Cards:
     """Nothing is read before the first use. Whoever needs both takes the library's lock before this one's."""
@@ -37,6 +42,7 @@ class Cards:
         self._revisions = Revisions(library.state / "card-revisions.log")
         self._lock = threading.RLock()
         self._loaded = False
+        self._patient_until = 0.0
         self._files: dict[str, Files] = {}
         self._held: dict[str, Stored] = {}
         self._unreadable: dict[str, Refusal] = {}
@@ -46,6 +52,7 @@ class Cards:
         self._hand_edits = HandEdits(library)
         self._announced: list[str] = []
         self._catalog: Catalog | None = None
+        self._index_folder = library.state / "card-index"
         library.changed.connect(self._on_change)
 
     def close(self) -> None:
@@ -62,9 +69,26 @@ class Cards:
         self._catch_up()
         with self._lock:
             if self._held and not self._catalog:
-                folder = self.library.state / "card-index"
-                self._catalog = Catalog(folder, keys=lambda: list(self._held), read=self._document)
+                self._catalog = Catalog(
+                    self._index_folder, keys=lambda: list(self._held), read=self._document
+                )
             return self._catalog
+
+    def rebuild_index(self) -> None:
+        """An index keeps the words of deleted cards until it is built again."""
+        if catalog := self.open_catalog():
+            catalog.rebuild()
+        elif self._index_folder.exists():
+            shutil.rmtree(self._index_folder)
+
+    def are_ready(self) -> bool:
+        """For callers that cannot wait long for the first reading. It goes on without them."""
+        if not self._loaded and not self._patient_until:
+            self._patient_until = time.monotonic() + _PATIENCE_SECONDS
+            threading.Thread(target=self._read_ahead, name="cards", daemon=True).start()
+        while not self._loaded and time.monotonic() < self._patient_until:
+            time.sleep(0.005)
+        return self._loaded
 
     def everything(self) -> list[Stored]:
         self._catch_up()
@@ -176,6 +200,11 @@ class Cards:
         """A new card starts at its own revision, not after the deleted one that had its name."""
         with self._lock:
             self._revisions.forget(folder)
+
+    def _read_ahead(self) -> None:
+        # The library's own alert names the cause, and the watcher tries again.
+        with suppress(Refusal, OSError):
+            self._catch_up()
 
     def _on_change(self, change: Change) -> None:
         self._announced.extend(path for path in change.paths if path.startswith(f"{CARDS}/"))
