@@ -124,8 +124,7 @@ class Purge:
             for path, data in copies.redacted(copies.side_files(self._backups), redaction):
                 durable.replace(path, data)
         self._finder.rebuild()
-        if catalog := self._cards.open_catalog():
-            catalog.rebuild()
+        self._cards.rebuild_index()
 
     def _require_writable(self) -> None:
         if self._library.file.behind and self._library.file.waiting_since:
