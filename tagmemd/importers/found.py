@@ -38,17 +38,17 @@ def not_imported(cards: Cards, projects: Projects) -> list[Found]:
             files = locate(path)
             reader = Reader(library, projects)
             source = reader.read_files(files)
+            plan = Plan(cards, source, reader.workspaces)
         except (Refusal, OSError) as error:
             log.info("old data could not be read: %s", getattr(error, "code", type(error).__name__))
             continue
         # Cards from before the database lie in the workspaces themselves.
         legacy = (Path(workspace, LEGACY_CARDS) for workspace in reader.workspaces.named)
         waiting += [folder for folder in legacy if folder not in waiting and _is_local_folder(folder)]
-        # What was imported and then deleted here is not to be offered for ever.
-        if receipts.get(str(files[0].resolve())) != _version(files):
-            plan = Plan(cards, source, reader.workspaces)
-            if plan.new:
-                found.append(Found(path, source.kind, plan.new))
+        # A few entries deleted since the import are not to be offered for ever, but an undone import is.
+        is_partly_here = plan.join.twins or plan.cards.having("duplicate", "kept")
+        if plan.new and not (is_partly_here and receipts.get(str(files[0].resolve())) == _version(files)):
+            found.append(Found(path, source.kind, plan.new))
     return found
 
 

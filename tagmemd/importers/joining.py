@@ -1,7 +1,7 @@
 """Sets a source's rows against the library's, and decides what would be appended."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import count
 
 from tagmemd.engine import dates, notes, secrets
@@ -52,12 +52,14 @@ class Join:
             or any(theirs.identity[0] in texts for theirs, _ in self.added)
         )
 
-    def number(self, new_id: Callable[[], str]) -> None:
-        """Give real ids to the rows that wait for one. Links follow."""
-        fresh: Iterator[str] = (
-            entry_id for entry_id in iter(new_id, None) if entry_id not in self._mentioned
-        )
-        real = {entry.id: next(fresh) for _, entry in self.added if is_unnumbered(entry)}
+    def number(self, reserve: Callable[[int], list[str]]) -> None:
+        """Give real ids to the rows that wait for one. Links follow. `reserve(n)` gives up to n unused ids."""
+        waiting = [entry.id for _, entry in self.added if is_unnumbered(entry)]
+        fresh: list[str] = []
+        while lacking := len(waiting) - len(fresh):
+            fresh += [entry_id for entry_id in reserve(lacking) if entry_id not in self._mentioned]
+        self._mentioned.update(fresh)
+        real = dict(zip(waiting, fresh, strict=True))
         if real:
             self.added = [
                 (theirs, relinked(entry._replace(id=real[entry.id]) if entry.id in real else entry, real))

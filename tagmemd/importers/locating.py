@@ -1,5 +1,6 @@
 """From the path that a person gave to the files that hold the memories."""
 
+from contextlib import suppress
 from pathlib import Path
 
 from tagmemd.backup import flat
@@ -8,7 +9,7 @@ from tagmemd.engine.layout import CSV
 from tagmemd.errors import Refusal
 from tagmemd.messages import say
 
-LEGACY_CARDS = ".dsh/task-memory"
+LEGACY_CARDS = ".dsh/task-memory/notes"
 MARKDOWN_SUFFIXES = (".md", ".markdown", ".mdc", ".txt")
 _DATA_FILES = (CSV, "memory.csv", "entries.jsonl", "memory.db", "memory.jsonl", "memory.json")
 _MEMORY_FILES = ("memory.md", "claude.md", "claude.local.md", "agents.md", "gemini.md")
@@ -24,7 +25,7 @@ def locate(path: Path) -> list[Path]:
         raise Refusal("SOURCE_NOT_FILE", say("importing.not_file", path=path))
     if found := _data_file(path) or card_files(path) or _markdown_files(path):
         return found
-    inside = [str(child) for child in sorted(path.iterdir())[:200] if child.is_dir() and _data_file(child)]
+    inside = [str(child) for child in sorted(path.iterdir())[:200] if _holds_a_source(child)]
     if inside:
         raise Refusal("SOURCE_IS_DIR", say("importing.several_sources", path=path, inside=", ".join(inside)))
     raise Refusal("SOURCE_IS_DIR", say("importing.nothing_in_folder", path=path))
@@ -34,7 +35,7 @@ def card_files(folder: Path) -> list[Path]:
     """`folder` is a workspace, its .dsh/task-memory, the notes folder in that, or one card."""
     if (folder / CARD_FILE).is_file():
         return [folder / CARD_FILE]
-    for notes in (folder / LEGACY_CARDS / "notes", folder / "task-memory/notes", folder / "notes", folder):
+    for notes in (folder / LEGACY_CARDS, folder / "task-memory/notes", folder / "notes", folder):
         if found := sorted(notes.glob(f"*/{CARD_FILE}")):
             return found
     return []
@@ -45,6 +46,12 @@ def ledger_beside(table: Path) -> Path | None:
     stamped = flat.SET.fullmatch(table.name)
     ledger = table.with_name(f"reinforce-{stamped[1]}.log" if stamped else "reinforce.log")
     return ledger if (stamped or table.name.lower() == "memory.csv") and ledger.is_file() else None
+
+
+def _holds_a_source(path: Path) -> bool:
+    with suppress(OSError):
+        return bool(_data_file(path) or _markdown_files(path))
+    return False
 
 
 def _data_file(folder: Path) -> list[Path]:

@@ -16,7 +16,7 @@ def is_instructions(name: str) -> bool:
 
 def workspace_of(file: Path) -> str:
     """Blank for a file that holds for all of the user's work, or that could lie anywhere."""
-    workspace, is_legacy_card, _ = file.as_posix().rpartition(f"/{LEGACY_CARDS}/")
+    workspace, is_legacy_card, _ = f"{file.as_posix()}/".rpartition(f"/{LEGACY_CARDS}/")
     if is_legacy_card:
         return workspace
     home = paths.user_home()

@@ -20,6 +20,8 @@ from tagmemd.importers.workspaces import Workspaces
 from tagmemd.messages import say
 from tagmemd.text import decode
 
+_IDS_AT_ONCE = 2000
+
 
 class Plan:
     """Planning takes no lock. Under the lock, the plan is made again only if a write has touched it."""
@@ -57,9 +59,15 @@ class Plan:
         return len(self.join.added) + len(self.cards.having("new"))
 
     def apply(self, name: str, *, fill_blanks: bool = False) -> None:
+        config, brings_notes = self.library.config, self.source.kind == "notes" and self.screened.entries
+        if brings_notes and config.problem:
+            raise config.problem
+        # First, so that after a crash the entries are never here without the names of their workspaces.
+        self.workspaces.keep()
         if self.changes:
             self._report(say("importing.snapshotting"), 0, 0)
-            # The slow part of a snapshot happens here, where writes need not wait for it.
+            # Numbering and the slow part of a snapshot happen here, where writes need not wait for them.
+            self.join.number(self._reserve)
             serial = self.library.serial
             self.snapshot = self.library.snapshot_first(say("importing.before", name=mask(name)))
             self._report(say("importing.writing"), 0, 0)
@@ -67,15 +75,14 @@ class Plan:
                 if self.library.serial != serial:
                     self.snapshot = self.library.snapshot_first("")
                 self._commit(name, fill_blanks)
-        self.workspaces.keep()
-        if self.source.kind == "notes" and self.screened.entries:
-            self.library.config.update({"quickNotes": True})
+        if brings_notes:
+            config.update({"quickNotes": True})
 
     def _commit(self, name: str, fill_blanks: bool) -> None:
         library = self.library
         if not self.join.holds_for(library.table):
             self.join = self._joined()
-        self.join.number(library.new_id)
+            self.join.number(self._reserve)
         entries = [entry for _, entry in self.join.added]
         if fill_blanks and self.source.header:
             entries = [filled(entry, library.dictionary, theirs.id) for theirs, entry in self.join.added]
@@ -91,6 +98,10 @@ class Plan:
             cards = len(self.cards.having("new", "replaced"))
             label = say("importing.label", name=mask(name), entries=len(entries), cards=cards)
             library.commit([RowChange(None, entry) for entry in entries], label, "import", files)
+
+    def _reserve(self, count: int) -> list[str]:
+        with self.library.writing():
+            return [self.library.new_id() for _ in range(min(count, _IDS_AT_ONCE))]
 
     def _joined(self) -> Join:
         return Join(self.library.table, self.screened.entries, unique_ids=self.source.kind == "notes")

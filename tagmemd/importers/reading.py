@@ -24,7 +24,7 @@ from tagmemd.importers.workspaces import Workspaces
 from tagmemd.messages import say
 from tagmemd.text import decode
 
-_OPENS_JSON = re.compile(r"\s*(\[\s*)?\{\s*\"|\s*\[\s*\]\s*$")
+_OPENS_JSON = re.compile(r"\s*(//.*\n\s*)*+(\[\s*)?\{\s*\"|\s*\[\s*\]\s*$")
 _LOOKS_LIKE_MARKDOWN = re.compile(r"^(#{1,6}|[-*+]) \S", re.MULTILINE)
 
 
@@ -83,7 +83,11 @@ class Reader:
         return source
 
     def _read_json(self, text: str, name: str) -> Source:
-        document = json_lines.whole_document(text)
+        document, flaw = None, None
+        try:
+            document = json_lines.parse(text)
+        except ValueError as error:
+            flaw = error
         listed = document if isinstance(document, list) else None
         if isinstance(document, dict):
             if isinstance(rows := document.get("rows"), list):
@@ -104,6 +108,8 @@ class Reader:
         if any(map(graph.is_graph_record, records)):
             return graph.read_graph(records, self._blank()._replace(project=self.project_of(None)))
         if records and not any(record.text("text") for record in records):
+            if flaw and not all(record.fields for record in records):
+                raise Refusal("SOURCE_UNREADABLE", say("importing.bad_json", name=name, cause=flaw))
             raise Refusal("BAD_HEADER", say("importing.unknown_format", name=name))
         return read_notes(records, self.workspaces, self._blank())
 

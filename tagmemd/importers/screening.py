@@ -44,7 +44,7 @@ def screen(source: Source, dictionary: Dictionary, report: Report) -> Screened:
         try:
             entry = screened.mapping.apply(_storable(row))
         except Refusal as refusal:
-            screened.invalid.append(Unreadable(row.id, 0, refusal.text, row.content or row.context, row))
+            screened.invalid.append(Unreadable(row.id, 0, refusal.text, row.content, row))
             continue
         if not (found := secrets.find_in_entry(entry)):
             screened.entries.append(entry)

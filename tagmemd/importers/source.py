@@ -1,5 +1,6 @@
 """What a reader finds in a file or folder, in the library's own terms."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -39,8 +40,10 @@ class Source:
 
 def whole_number(value: object) -> int:
     """0 for anything that is not a count."""
-    digits = str(value).strip().partition(".")[0]
-    return int(digits) if digits.isdecimal() and len(digits) < 10 else 0
+    with suppress(ValueError):
+        if 0 < (number := float(str(value))) < 1e9:
+            return int(number)
+    return 0
 
 
 def read_file(path: Path) -> bytes:

@@ -4,7 +4,9 @@ import os
 from tagmemd.client import API
 from tests.importing.support import Site, card_database, json_lines, note, put, row, table
 
-NINE_COLUMNS = "编号,主要内容,形态,项目,智能体,自由标签,稳定性,时距,状态\r\nM-20261112-001,先给例子,偏好,通用,通用,沟通,稳定,1,生效\r\n"
+NINE_COLUMNS = """编号,主要内容,形态,项目,智能体,自由标签,稳定性,时距,状态
+M-20261112-001,先给例子,偏好,通用,通用,沟通,稳定,1,生效
+"""
 
 
 def found(site):
@@ -52,8 +54,23 @@ def test_old_data_is_offered_until_it_is_imported(tmp_path, home):
             site.take(tmp_path / item["path"])
         site.call("/delete", ids=["a"])
         assert found(site) == {}
+        site.call("/delete", ids=["b"])
+        assert found(site) == {"notes": 2}
+        site.take(home / ".dsh/local-memory")
         put(home / ".dsh", {"local-memory/entries.jsonl": json_lines(note("b", "two"), note("c", "three"))})
         assert found(site) == {"notes": 1}
+
+
+def test_a_dropped_table_brings_its_ledger(site):
+    ledger = b"M-20260301-001,2026-03-02,,reinforce\n"
+    files = {"memory.csv": table(row(1, "a")).encode(), "reinforce.log": ledger}
+    for dropped in (files, {f"old/store/{name}": data for name, data in files.items()}):
+        assert site.plan(dropped)["counts"]["uses"] == 1
+
+
+def test_a_row_without_content_is_named(site):
+    [left_out] = site.plan("内容,项目\na,shop\n,total\n")["invalidList"]
+    assert left_out["line"] == 3
 
 
 def test_the_command_and_a_large_chinese_body(daemon):

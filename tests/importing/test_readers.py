@@ -161,7 +161,8 @@ def test_a_markdown_files_place_gives_its_project(site, home, tmp_path):
     put(home, {
         ".claude/CLAUDE.md": "- everywhere",
         f"{claude_memory}/MEMORY.md": "- learnt",
-        f"{claude_memory}/tests.md": "---\nname: tests\ndescription: How to test\n---\nUse a real database.\n\nWhy: mocks lied.",
+        f"{claude_memory}/tests.md": "---\nname: tests\ndescription: How to test\n---\n"
+        "Use a real database.\n\nWhy: mocks lied.",
     })  # fmt: skip
     for path in (shop, home / ".claude", home / claude_memory):
         site.take(path)
@@ -201,3 +202,12 @@ def test_importing_again_adds_nothing_after_corrections_and_on_another_day(site,
 def test_what_cannot_be_read_is_refused_by_name(site, files, code):
     assert site.plan(files)["code"] == code
     assert not list(site.library.state.glob("d*-*"))
+
+
+def test_json_as_people_edit_and_paste_it(site):
+    site.take('```jsonl\n// my notes\n{"id": "a", "text": "see http://x, ]",}\n```\n')
+    site.take({"export.json": '{\n// mine\n"rows": [{"内容": "a row"},],}'.encode()})
+    assert site.live() == ["see http://x, ]", "a row"]
+    assert (
+        "line 3" in site.plan({"export.json": b'{"rows": [\n{"content": "a"}\n{"content": "b"}]}'})["error"]
+    )

@@ -43,7 +43,7 @@ def test_libraries(site, name):
             == wanted["live_by_dimension"]
         )
     for entry_id, tags in wanted.get("tags", {}).items():
-        assert notes.tags_of(table.get(entry_id))[:-1] == tags
+        assert notes.tags_of(table.get(entry_id))[: len(tags)] == tags
 
 
 @pytest.mark.parametrize("kind", ["csv", "json", "markdown"])

@@ -38,7 +38,7 @@ def change_dictionary(site, **keys):
 def test_only_a_literal_true_writes(site, apply):
     before = site.files()
     report = site.plan(table(row(1, "a"), row(2, "b", id="")), apply=apply)
-    assert (report["dryRun"], counted(report)) == (True, {"new": 2})
+    assert (report["dryRun"], counted(report)) == (True, {"new": 2, "importMapped": 1})
     assert site.files() == before
     assert site.library.new_id().endswith("-001")
 
@@ -172,7 +172,8 @@ def test_blanks_are_filled_only_on_request_and_still_import_once(site):
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "gb18030", "utf-16"])
 def test_a_sheet_typed_by_hand(site, encoding):
-    text = "我的记忆\r\n\r\n项目;Content;时间;负责人\r\nshop;先跑测试，再发布;2026/3/1;小王\r\n;;;\r\nshop;先跑测试，再发布;2026/3/1;\r\n"
+    text = "我的记忆\r\n\r\n项目;Content;时间;负责人\r\n"
+    text += "shop;先跑测试，再发布;2026/3/1;小王\r\n;;;\r\nshop;先跑测试，再发布;2026/3/1;\r\n"
     site.take({"记忆.csv": text.encode(encoding)})
     [entry] = site.entries
     assert (entry.content, entry.date, entry.extra) == (
@@ -294,7 +295,7 @@ _ROWS = st.lists(
 @given(_ROWS, _ROWS)
 def test_any_join_loses_nothing_revives_nothing_and_repeats_nothing(ours, theirs):
     join, numbers = Join(Table(ours), theirs), iter(range(100))
-    join.number(lambda: f"M-20270101-{next(numbers):03}")
+    join.number(lambda count: [f"M-20270101-{next(numbers):03}"])
     merged, source = Table([*ours, *(entry for _, entry in join.added)]), Table(theirs)
     assert len(merged.by_id) == len(merged.entries)
     assert len(join.added) + len(join.twins) == len(theirs)

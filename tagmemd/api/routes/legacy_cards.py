@@ -86,8 +86,8 @@ def remove_legacy_cards(parts: Parts, request: Remove) -> Reply:
 def _notes(request: Workspace) -> Path:
     from tagmemd.importers.locating import LEGACY_CARDS
 
-    workspace = source_path(request.workspace)
-    return (workspace if workspace.match(LEGACY_CARDS) else workspace / LEGACY_CARDS) / "notes"
+    given = source_path(request.workspace)
+    return next((path for path in (given, given / "notes") if path.match(LEGACY_CARDS)), given / LEGACY_CARDS)
 
 
 def _plan(parts: Parts, request: Workspace, *, overwrite: bool) -> "Plan":

@@ -16,16 +16,20 @@ from tagmemd.importers.formats.table import read_table
 from tagmemd.importers.source import Source, Unreadable
 from tagmemd.messages import say
 
-_HEADING = re.compile(r"(?:\A|(?<=\n\n))## ([^\n]{1,200})\n\n")
+_HEADING = re.compile(r"(?:\A|(?<=\n\n))## ([^\n]{1,200}?) *\n\n")
 _TAG = re.compile(r"- (.{1,200}?): ?(.*)")
 _ID = re.compile(r"M-\d{8}-[\w-]+")
-_FENCE = re.compile(r"\A(?:(?!#)[^\n]*\n){1,8}?(`{3,})(?:csv|json)\r?\n(?=id,内容|\{\s*\"header\")")
+_FENCE = re.compile(r"\s*(`{3,})(?:csv|jsonl?|ndjson)\r?\n")
+_BANNER = re.compile(r"(?:(?!#)[^\n]*\n){1,8}?(`{3,})(?:csv|json)\r?\n(?=id,内容|\{\s*\"header\")")
 
 
 def unfenced(text: str) -> str:
-    """The table inside a reply of memory_export, or else the text itself."""
-    opening = _FENCE.match(text[:5000])
-    return text[opening.end() :].rsplit(f"\n{opening[1]}", 1)[0] if opening else text
+    """The data inside a reply of memory_export or a pasted code block, or else the text itself."""
+    if opening := _BANNER.match(text[:5000]) or _FENCE.match(text[:5000]):
+        inside, _, after = text[opening.end() :].partition(f"\n{opening[1]}")
+        if opening.re is _BANNER or not after.strip():
+            return inside
+    return text
 
 
 def read_json_rows(rows: list[object], name: str) -> Source:
@@ -42,7 +46,7 @@ def read_json_rows(rows: list[object], name: str) -> Source:
 
 def read_markdown_export(text: str, name: str) -> Source | None:
     """None for Markdown that is not an export."""
-    text = text.replace("\r\n", "\n").lstrip("\n")
+    text = re.sub(r"\r\n?", "\n", text).lstrip("\n")
     headings = list(_HEADING.finditer(text))
     if not headings or headings[0].start():
         return None
@@ -72,7 +76,7 @@ def _tags(block: str) -> dict[str, str]:
         first, *rest = item.split("\n  ")
         if not (tag := _TAG.fullmatch(first)):
             return {}
-        tags[stored_column(tag[1])] = "\n".join([tag[2], *rest])
+        tags[stored_column(tag[1])] = "\n".join([tag[2], *rest]).rstrip()
     if tags.get("项目") == ENGLISH_VALUES["项目"][UNIVERSAL]:
         tags["项目"] = UNIVERSAL
     return tags

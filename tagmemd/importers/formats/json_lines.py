@@ -9,7 +9,9 @@ from tagmemd.engine import cells
 from tagmemd.importers.source import Unreadable
 from tagmemd.messages import say
 
-_BETWEEN = re.compile(r"[\s,\ufeff]*")
+_BETWEEN = re.compile(r"[\s,\ufeff]*(?:(?://|#).*)?")
+# What people leave in JSON that they edit: a comment, or a comma before the closing bracket.
+_SLIPS = re.compile(r'("(?:[^"\\]|\\.)*+"?)|//[^\n]*|,(?=\s*[\]}])')
 # A cell may hold raw tabs, and a very long number is no reason to fail.
 _DECODER = json.JSONDecoder(strict=False, parse_int=str, parse_float=str)
 
@@ -38,9 +40,23 @@ class Record(NamedTuple):
 def whole_document(text: str) -> object:
     """The text's one JSON value; None if it has several, or is broken."""
     try:
-        return _DECODER.decode(text)
-    except (ValueError, RecursionError):
+        return parse(text)
+    except ValueError:
         return None
+
+
+def parse(text: str) -> object:
+    """Raises ValueError with the line and column of what is wrong."""
+    try:
+        try:
+            return _DECODER.decode(text)
+        except json.JSONDecodeError as error:
+            # A second object begins there, so this is a file of lines, and perhaps a long one.
+            if error.msg == "Extra data" and text[error.pos] == "{":
+                raise
+        return _DECODER.decode(_SLIPS.sub(r"\1", text))
+    except RecursionError as error:
+        raise ValueError(error) from error
 
 
 def read_records(text: str) -> Iterator[Record]:
@@ -56,7 +72,7 @@ def _on_line(number: int, line: str) -> Iterator[Record]:
         try:
             value, at = _DECODER.raw_decode(line, gap.end())
         except (ValueError, RecursionError):
-            value = None
+            value, at = whole_document(line[gap.end() :]), len(line)
         if not isinstance(value, dict):
             yield Record(number, None, line[gap.end() :])
             return

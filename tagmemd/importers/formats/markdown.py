@@ -11,15 +11,11 @@ from tagmemd.engine.entry import Entry
 from tagmemd.importers.source import Source
 from tagmemd.messages import say
 
-_FRONT_MATTER = re.compile(
-    r"\A---[ \t]*\n((?:[\w-]+:.*\n)(?:[\w-]+:.*\n|[ \t#-].*\n|\n)*?)---[ \t]*(?:\n|\Z)"
-)
+_FRONT_MATTER = re.compile(r"\A---[ \t]*\n([\w-]+:.*\n(?:[\w-]+:.*\n|[ \t#-].*\n|\n)*?)---[ \t]*(?:\n|\Z)")
 _DESCRIPTION = re.compile(r"^description:[ \t]*[\"']?(.*?)[\"']?$", re.MULTILINE)
 _MARKER = re.compile(r"<!-- (BEGIN|END) (dsh-tag-memory notice|marsma101-tag-memory dict) -->")
 _COMMENT = re.compile(r"<!--(?:(?!-->).)*-->", re.DOTALL)
 _BULLET = re.compile(r"\A\s*[-*+](?:[ \t]+|$)")
-# Bullets from a word processor, and the full-width space of a Chinese keyboard.
-_TYPED_BULLET = re.compile(r"^([ \t]*)(?:[•·●][ \t\u3000]*|[-*+][\u3000\u00a0])", re.MULTILINE)
 # A heading with nothing under it is a memory in itself if it is long enough to be a statement.
 _STATEMENT_BYTES = 20
 
@@ -38,7 +34,7 @@ class _Memory:
 
 
 def read_markdown(text: str, name: str, blank: Entry) -> Source:
-    text = cells.clean(text) + "\n"
+    text = "".join(f"{line.rstrip()}\n" for line in cells.clean(text).split("\n"))
     front = _FRONT_MATTER.match(text)
     body = text[front.end() :] if front else text
     described = front and _DESCRIPTION.search(front[1])
@@ -46,7 +42,7 @@ def read_markdown(text: str, name: str, blank: Entry) -> Source:
         # An agent that names and describes a file keeps one memory in it.
         memories = [_Memory(body.strip() or described[1], described[1])]
     else:
-        memories = _memories(_without_notices(list(_blocks(_TYPED_BULLET.sub(r"\1- ", body)))))
+        memories = _memories(_without_notices(list(_blocks(_as_meant(body)))))
     places: dict[str, dict[str, None]] = {}
     for memory in memories:
         places.setdefault(memory.text, {})[memory.headings] = None
@@ -58,6 +54,12 @@ def read_markdown(text: str, name: str, blank: Entry) -> Source:
             for content, headings in places.items()
         ],
     )
+
+
+def _as_meant(text: str) -> str:
+    """Markup typed in a word processor, or with the wide space of a Chinese keyboard."""
+    text = re.sub(r"(?m)^([ \t]*)[•·●][ \t\u3000]*", r"\1- ", text)
+    return re.sub(r"(?m)^([ \t]*(?:[-*+]|#{1,6}|\d{1,9}\.))[\u3000\u00a0]", r"\1 ", text)
 
 
 def _blocks(text: str) -> Iterator[_Block]:

@@ -16,7 +16,7 @@ from tagmemd.engine.entry import (
 )
 from tagmemd.engine.sheet import Damage, read_sheet
 from tagmemd.errors import Refusal
-from tagmemd.importers.source import Source, Unreadable
+from tagmemd.importers.source import Source, Unreadable, whole_number
 from tagmemd.messages import say
 
 _RENAMED = {"编号": "id", "主要内容": "内容", "智能体": "角色", "自由标签": "关键词"}
@@ -45,6 +45,9 @@ def date_in_id(entry_id: str) -> str:
 def _read(text: str, name: str) -> Source:
     sheet = read_sheet(text.encode(errors="replace"), name)
     source = Source("table", sheet.entries, header=sheet.header)
+    source.unreadable += [
+        Unreadable("", line, say("importing.line_empty", line=line)) for line in sheet.strays
+    ]
     by_id = {entry.id: entry for entry in sheet.entries} if sheet.damage else {}
     for record in sheet.damage:
         if record.problem != "repeated":
@@ -84,6 +87,6 @@ def _from_nine(row: Entry) -> Entry:
         kind=DISTILLED,
         strength="1",
         reinforced=day,
-        uses=recalls or "0",
+        uses=str(whole_number(recalls)),
         extra=tuple(sorted(own.items())),
     )
