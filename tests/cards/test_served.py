@@ -112,7 +112,10 @@ def test_the_watcher_brings_a_hand_edit_to_the_catalogue_the_alerts_and_the_hist
     after = eventually(lambda: (reply := served.post("/cards/skills", session))["skills"] and reply)
     assert after["revision"] != before["revision"]
     show = ["git", "show", f"main:cards/{page.project}/bisect/SKILL.md"]
-    assert b"publish: true" in subprocess.check_output(show, cwd=served.get("/history")["dir"])
+    history = served.get("/history", fresh=True)["dir"]
+    eventually(
+        lambda: b"publish: true" in subprocess.run(show, cwd=history, capture_output=True, check=False).stdout
+    )
     assert "ghp_" not in served.post("/cards/skill", session | {"name": "bisect"})["content"]
     eventually(lambda: {"CARD_SECRET", "CARD_CLASH"} <= set(served.alert_codes()))
     assert [card["name"] for card in served.get("/cards/conflicts")["conflicts"]] == ["bisect"]
