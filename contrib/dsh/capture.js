@@ -17,7 +17,8 @@ export function attachCapture(ctx, daemon) {
    */
   async function reminder(at, { agent, signal }) {
     const turn = turns.get(agent)
-    if (!turn?.tools.length) return undefined
+    // A reminder at the turn's end starts another step, so a daemon that repeated it would never let the turn end.
+    if (!turn?.tools.length || turn.reminded) return undefined
     const subagent = agent.session.header.origin === 'subagent'
     const text = (await daemon.ask('/cards/capture', { at, ...turn, subagent }, signal))?.text
     if (typeof text !== 'string' || !text) return undefined

@@ -5,7 +5,6 @@ import { json } from 'node:stream/consumers'
 import { setTimeout as sleep } from 'node:timers/promises'
 
 export const API = '/tag-memory-api'
-// Generous, because DSH keeps the event loop busy for seconds while it boots.
 const ANSWER_MS = 4_000
 const START_MS = 12_000
 const TOOL_MS = 20_000
@@ -59,9 +58,9 @@ export class Daemon {
    * @param {object} [body]
    * @param {AbortSignal} [signal]
    */
-  async ask(path, body, signal) {
+  async ask(path, body, signal, ms = ANSWER_MS) {
     try {
-      const reply = await this.call(path, body, signal, ANSWER_MS)
+      const reply = await this.call(path, body, signal, ms)
       if (reply.ok !== true) throw new Error(reply.error)
       this.#lastWarning = ''
       return reply

@@ -8,6 +8,7 @@ import { join, resolve } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 
 const START_MS = 60_000
+const RIVAL_MS = 2_000
 const PAUSE_AFTER_FAILURE_MS = 30_000
 const ALREADY_RUNNING_EXIT = 4
 
@@ -90,6 +91,18 @@ export class Launcher {
   async #start() {
     mkdirSync(this.home, { recursive: true, mode: 0o700 })
     const log = join(this.home, 'last-start.txt')
+    for (let tries = 0; tries < 2; tries++) {
+      const child = await this.#spawn(log)
+      if (await this.#comesUp(START_MS, () => child.exitCode === null && !child.signalCode)) return
+      if (child.exitCode !== ALREADY_RUNNING_EXIT) break
+      // Another daemon has the place, and is still loading or about to leave.
+      if (await this.#comesUp(RIVAL_MS)) return
+    }
+    throw new Error(`it did not start: ${readFileSync(log, 'utf8').trim().slice(-300)}`)
+  }
+
+  /** @param {string} log */
+  async #spawn(log) {
     const output = openSync(log, 'w')
     const [program, ...rest] = this.#command
     const child = spawn(program, rest, {
@@ -102,12 +115,14 @@ export class Launcher {
     closeSync(output)
     child.unref()
     await once(child, 'spawn')
-    for (const deadline = Date.now() + START_MS; Date.now() < deadline; await sleep(50)) {
-      const connection = await this.#open()
-      if (connection) return void connection.socket.destroy()
-      // That exit means that another client started one in the same moment, which may still be loading.
-      if (child.signalCode || (child.exitCode !== null && child.exitCode !== ALREADY_RUNNING_EXIT)) break
+    return child
+  }
+
+  /** @param {number} ms */
+  async #comesUp(ms, isHopeful = () => true) {
+    for (const deadline = Date.now() + ms; Date.now() < deadline && isHopeful(); await sleep(50)) {
+      if ((await this.#open())?.socket.destroy()) return true
     }
-    throw new Error(`it did not start: ${readFileSync(log, 'utf8').trim().slice(-300)}`)
+    return false
   }
 }

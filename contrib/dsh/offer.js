@@ -8,6 +8,8 @@ import { readJson } from './launcher.js'
 
 // Among the sections about tools, ahead of MCP servers.
 const GUIDE_ORDER = 3050
+// With nothing saved to fall back on. DSH can keep the event loop busy for seconds while it boots.
+const FIRST_OFFER_MS = 15_000
 
 /** @param {any} tool */
 function isDefinition(tool) {
@@ -45,9 +47,10 @@ export class Offer {
   }
 
   async refresh() {
+    const ms = this.#adopted ? undefined : FIRST_OFFER_MS
     const [listed, context] = await Promise.all([
-      this.#daemon.ask('/tools'),
-      this.#daemon.ask('/context', { seen: [] }),
+      this.#daemon.ask('/tools', undefined, undefined, ms),
+      this.#daemon.ask('/context', { seen: [] }, undefined, ms),
     ])
     if (!this.#adopt({ tools: listed?.tools, guide: context?.guide })) return
     try {

@@ -28,24 +28,25 @@ class Block:
         self.left_out: dict[str, str] = {}
         self.footer = ""
         self._opening = f"{OPEN}\n{title}".strip()
-        self._headings: dict[Part, str] = {"alert": ""}
+        self._parts: set[Part] = set()
         self.used = len(self._opening) + 1 + footer_room + len(CLOSE)
         self.budget = budget
 
+    def fits(self, item: Item, up_to: int | None = None) -> bool:
+        """`up_to` is a lower limit on the block's size than its budget."""
+        return self.used + self._cost(item) <= min(self.budget, up_to or self.budget)
+
     def add(self, item: Item, up_to: int | None = None) -> bool:
-        """Whether it fitted. `up_to` is a lower limit on the block's size than its budget."""
-        heading = self._headings.get(item.part)
-        cost = len(item.text) + 1
-        if heading is None:
-            heading = say(f"context.heading_{item.part}")
-            cost += len(heading) + 1
-        if self.used + cost > min(self.budget, self.budget if up_to is None else up_to):
+        if not self.fits(item, up_to):
             return False
-        self._headings[item.part] = heading
-        self.used += cost
+        self.used += self._cost(item)
+        self._parts.add(item.part)
         self.items.append(item)
         self.ids.add(item.id)
         return True
+
+    def _cost(self, item: Item) -> int:
+        return len(item.text) + 1 + (0 if item.part in self._parts else len(_heading(item.part)) + 1)
 
     def text(self) -> str:
         if not self.items and not self.footer:
@@ -53,5 +54,9 @@ class Block:
         lines = [self._opening]
         for part in get_args(Part):
             if texts := [item.text for item in self.items if item.part == part]:
-                lines += [self._headings[part], *texts]
+                lines += [_heading(part), *texts]
         return "\n".join(filter(None, [*lines, self.footer, CLOSE]))
+
+
+def _heading(part: Part) -> str:
+    return "" if part == "alert" else say(f"context.heading_{part}")

@@ -5,10 +5,10 @@ from itertools import chain, islice
 from typing import NamedTuple
 
 from tagmemd.agent.block import Block, Part
-from tagmemd.agent.shelves import CRITICAL, LOW, NORMAL
 from tagmemd.agent.tiers import Tiers
 from tagmemd.config.settings import Settings
 from tagmemd.engine.entry import Entry
+from tagmemd.engine.notes import IMPORTANCES, LOW
 
 # After this many entries that did not fit, a shorter one is no longer looked for.
 _TRIES = 8
@@ -59,7 +59,7 @@ class Briefing:
         # The other lines are for entries that can only ever be clues.
         own_lines = (self._lines + 1) // 2
         crowded = False
-        for level in (CRITICAL, NORMAL, LOW):
+        for level in IMPORTANCES:
             if level == LOW and crowded:
                 break
             misses = 0
@@ -76,7 +76,7 @@ class Briefing:
         tiers = self._tiers
         # Bounded, because a library may hold nothing but this project's entries.
         withheld = filter(tiers.withheld, islice(tiers.unpinned(), 20 * self._lines))
-        self._add_clues(chain(withheld, *map(tiers.readable, (CRITICAL, NORMAL, LOW))), "room", self._lines)
+        self._add_clues(chain(withheld, *map(tiers.readable, IMPORTANCES)), "room", self._lines)
 
     def _quote(self, entry: Entry, part: Part) -> bool:
         item = self._tiers.quoted(entry, part)

@@ -86,6 +86,6 @@ def _brief(memory: Memory, tiers: Tiers, block: Block, message: str, cards: Sequ
     Updates(tiers, block, cards).add_relevant(memory, message, block.used + MESSAGE_CHARS)
     briefing.add_recent()
     briefing.add_clues()
-    hidden = len(tiers.table.live()) - sum(sent in tiers.table.by_id for sent in block.ids)
+    hidden = tiers.live_count() - sum(sent in tiers.table.by_id for sent in block.ids)
     if hidden > 0 and (tiers.settings.inject_workspace or block.items):
         block.footer = say("context.not_shown", count=hidden)

@@ -6,7 +6,7 @@ They hold no count, clock, path or entry, so a write never changes the system pr
 import re
 from collections.abc import Iterator
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from tagmemd.agent.card_context import card_guide
 from tagmemd.agent.memory import Memory
@@ -23,40 +23,50 @@ _LONGEST_RULE = 600
 _MARKUP = re.compile(r"`|\*\*")
 
 
+class _Rendered(NamedTuple):
+    text: str
+    left_out: list[str]
+
+
 def guide(memory: Memory) -> str:
     settings = memory.config.current
-    if not settings.enabled:
-        return ""
-    entries = _from_dictionary(memory.library.dictionary, language(), settings.allow_agent_write)
-    return f"{entries}\n{card_guide(settings)}".rstrip()
+    return f"{_rendered(memory).text}\n{card_guide(settings)}".rstrip() if settings.enabled else ""
+
+
+def advice_left_out(memory: Memory) -> list[str]:
+    """The dictionary's keys that the guide had no room for."""
+    return _rendered(memory).left_out
+
+
+def _rendered(memory: Memory) -> _Rendered:
+    return _render(memory.library.dictionary, language(), memory.config.current.allow_agent_write)
 
 
 @lru_cache(4)
-def _from_dictionary(dictionary: Dictionary, spoken: Language, may_write: bool) -> str:
+def _render(dictionary: Dictionary, spoken: Language, may_write: bool) -> _Rendered:
     raw = dictionary.raw
     fields = list(_fields(dictionary)) if may_write else []
     routes = _rules(raw, "writeRoutes", "rules") if may_write else []
+    profile = _rules(raw, "profile", "rule") + _rules(raw, "profile", "collect") if may_write else []
     reading: list[str] = []
-    advice = [(reading, _rules(raw, "recall", "miss"))]
-    if may_write:
-        advice.append(
-            (routes, ["; ".join(_rules(raw, "profile", "rule") + _rules(raw, "profile", "collect"))])
-        )
-    advice += [(reading, ["; ".join(_rules(raw, "recall", "order"))]), (reading, _topics(raw))]
-    room = _ADVICE_UP_TO_BYTES - _bytes(fields + routes)
-    for part, rules in advice:
-        if _bytes(rules) <= room:
-            part.extend(filter(None, rules))
-            room -= _bytes(rules)
+    advice = (
+        ("recall.miss", reading, _rules(raw, "recall", "miss")),
+        ("profile", routes, ["; ".join(profile)]),
+        ("recall.order", reading, ["; ".join(_rules(raw, "recall", "order"))]),
+        ("topicMap", reading, _topics(raw)),
+    )
+    room, left_out = max(0, _ADVICE_UP_TO_BYTES - _bytes(fields + routes)), []
+    for key, part, rules in advice:
+        if _bytes(rules) > room:
+            left_out.append(key)
+            continue
+        part.extend(filter(None, rules))
+        room -= _bytes(rules)
     lines = [say("context.guide"), say("context.guide_reading"), *_bullets(reading)]
     if may_write:
-        lines += [
-            say("context.guide_writing"),
-            *_bullets(routes),
-            say("context.guide_fields"),
-            *_bullets(fields),
-        ]
-    return shorten(mask("\n".join(lines)), _MOST_CHARS)
+        lines += [say("context.guide_writing"), *_bullets(routes)]
+        lines += [say("context.guide_fields"), *_bullets(fields)]
+    return _Rendered(shorten(mask("\n".join(lines)), _MOST_CHARS), left_out)
 
 
 def _fields(dictionary: Dictionary) -> Iterator[str]:

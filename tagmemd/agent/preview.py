@@ -7,7 +7,7 @@ from typing import Any
 
 from tagmemd.agent.card_context import MARK
 from tagmemd.agent.context import context, switched_off
-from tagmemd.agent.guide import guide
+from tagmemd.agent.guide import advice_left_out, guide
 from tagmemd.agent.memory import Memory
 from tagmemd.agent.tiers import Tiers
 from tagmemd.engine.entry import PINNED, Entry
@@ -51,6 +51,9 @@ def preview(memory: Memory, project: Project, message: str, seen: Sequence[str] 
         names = islice((name for name, found in made.cards.left_out if found == reason), _LISTED_PER_REASON)
         listed = [{"id": MARK + name, "title": name, "project": project.name} for name in names]
         left_out.append({**explained(f"card_{reason}"), "count": count, "entries": listed})
+    if keys := advice_left_out(memory):
+        explanation = say("context.why_guide_room", keys=", ".join(keys))
+        left_out.append({"why": "guide_room", "explanation": explanation, "count": len(keys), "entries": []})
     return {
         "project": project.name,
         "guide": instructions,

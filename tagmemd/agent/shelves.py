@@ -1,7 +1,6 @@
 """The entries in the order in which a briefing takes them, so that none has to read the whole library."""
 
 import heapq
-import re
 import threading
 from bisect import insort
 from collections import defaultdict
@@ -9,15 +8,8 @@ from collections.abc import Hashable, Iterable, Iterator
 from weakref import WeakKeyDictionary
 
 from tagmemd.engine.entry import BURIED, EXTERNAL, PINNED, VERBATIM, Entry
+from tagmemd.engine.notes import importance_of
 from tagmemd.engine.table import RETIRED, Table
-
-CRITICAL, NORMAL, LOW = range(3)
-_IMPORTANCE = re.compile(r"(?:^|[;；,，|｜])\s*(critical|low)\s*(?=$|[;；,，|｜])", re.IGNORECASE)
-
-
-def importance(entry: Entry) -> int:
-    words = {word.lower() for word in _IMPORTANCE.findall(entry.keywords)} if entry.keywords else ()
-    return CRITICAL if "critical" in words else LOW if words else NORMAL
 
 
 def secrecy(entry: Entry) -> str:
@@ -49,12 +41,15 @@ class Shelves:
             if entry.distance == PINNED:
                 keys = ("pinned",)
             elif not secrecy(entry):
-                keys = ("all", (entry.project.casefold(), importance(entry)))
+                keys = ("all", (entry.project.casefold(), importance_of(entry)))
             for key in keys:
                 if in_order:
                     self._shelves[key].append(position)
                 else:
                     insort(self._shelves[key], position, key=self._age)
+
+    def size(self) -> int:
+        return len(self._shelves["all"]) + len(self._shelves["pinned"])
 
     def pinned(self) -> Iterator[Entry]:
         return self._newest(["pinned"])
@@ -62,7 +57,7 @@ class Shelves:
     def unpinned(self) -> Iterator[Entry]:
         return self._newest(["all"])
 
-    def readable(self, projects: Iterable[str], level: int) -> Iterator[Entry]:
+    def readable(self, projects: Iterable[str], level: str) -> Iterator[Entry]:
         """The unpinned entries of these projects whose text may be sent."""
         return self._newest([(project, level) for project in projects])
 

@@ -4,11 +4,13 @@ from collections.abc import Iterator
 
 from tagmemd.agent import quoting
 from tagmemd.agent.block import Item, Part
-from tagmemd.agent.shelves import CRITICAL, importance, secrecy, shelves_of
+from tagmemd.agent.shelves import secrecy, shelves_of
 from tagmemd.config.settings import Settings
 from tagmemd.engine.entry import PINNED, UNIVERSAL, Entry
 from tagmemd.engine.library import Library
+from tagmemd.engine.notes import CRITICAL, importance_of
 from tagmemd.engine.projects import Project
+from tagmemd.engine.table import RETIRED
 
 # Marks a pinned rule that has been named but not quoted, so that it is not announced as new.
 NAMED = "named:"
@@ -23,6 +25,16 @@ class Tiers:
         self._universal = {UNIVERSAL, library.dictionary.universal.casefold()}
         self._near = self._universal | (project.names if settings.inject_workspace else set())
 
+    def live_count(self) -> int:
+        """Without reading every entry, as `table.live()` would after each write."""
+        table = self.table
+
+        def superseded_but_shelved() -> int:
+            entries = filter(None, map(table.by_id.get, list(table.successors)))
+            return sum(entry.status not in RETIRED for entry in entries)
+
+        return self._shelves.size() - table.derived("superseded but shelved", superseded_but_shelved)
+
     def is_near(self, entry: Entry) -> bool:
         return entry.project.casefold() in self._near
 
@@ -36,15 +48,15 @@ class Tiers:
     def pinned(self) -> list[Entry]:
         """This project's, then those for all projects, then the others'."""
 
-        def rank(entry: Entry) -> tuple[bool, bool, int]:
-            return not self.is_near(entry), entry.project.casefold() in self._universal, importance(entry)
+        def rank(entry: Entry) -> tuple[bool, bool]:
+            return not self.is_near(entry), entry.project.casefold() in self._universal
 
         return self.table.derived(
             ("pinned", frozenset(self._near), self.settings.inject_workspace),
             lambda: sorted(filter(self.admits, shelves_of(self.table).pinned()), key=rank),
         )
 
-    def readable(self, level: int) -> Iterator[Entry]:
+    def readable(self, level: str) -> Iterator[Entry]:
         return filter(self.table.is_live, self._shelves.readable(self._near, level))
 
     def unpinned(self) -> Iterator[Entry]:
@@ -54,11 +66,7 @@ class Tiers:
         """The most that may be sent of an entry."""
         if why := self.withheld(entry):
             return Item(entry.id, "clues", "clue", quoting.as_clue(entry), entry.id, why)
-        if (
-            self.settings.inject_mode == "index"
-            and entry.distance != PINNED
-            and importance(entry) != CRITICAL
-        ):
+        if self.settings.inject_mode == "index" and importance_of(entry) != CRITICAL:
             return Item(entry.id, part, "summary", quoting.as_summary(entry), entry.id, "index_mode")
         text = quoting.in_full(entry, foreign=not self.is_near(entry), reason=part != "relevant")
         return Item(entry.id, part, "full", text, entry.id)

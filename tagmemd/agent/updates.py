@@ -7,10 +7,10 @@ from tagmemd.agent import quoting
 from tagmemd.agent.block import Block, Item, Part
 from tagmemd.agent.card_context import relevant_cards
 from tagmemd.agent.memory import Memory
-from tagmemd.agent.shelves import importance
 from tagmemd.agent.tiers import NAMED, Tiers
 from tagmemd.engine.entry import Entry
 from tagmemd.engine.links import COMPANION, linked_ids
+from tagmemd.engine.notes import IMPORTANCES, importance_of
 from tagmemd.messages import say
 
 MESSAGE_CHARS = 1000
@@ -50,7 +50,10 @@ class Updates:
 
     def add_new_pinned(self) -> None:
         for entry in self._tiers.pinned()[: self._tiers.settings.snapshot.max_pinned]:
-            if NAMED + entry.id not in self._seen:
+            if NAMED + entry.id in self._seen or self._standing(entry.id)[0]:
+                continue
+            # A rule that no longer fits here can come in full with the next message.
+            if not self._block.items or self._block.fits(self._tiers.quoted(entry, "pinned")):
                 self._add(entry, "pinned")
 
     def add_relevant(self, memory: Memory, message: str, up_to: int | None = None) -> None:
@@ -70,7 +73,8 @@ class Updates:
             if tiers.withheld(entry) and summaries.isdisjoint(linked_ids(entry, COMPANION))
         ]
         chosen = {entry.id for entry in quoted + clues[:_MOST_CLUES]}
-        for entry in sorted((entry for entry in entries if entry.id in chosen), key=importance):
+        ranked = [entry for entry in entries if entry.id in chosen]
+        for entry in sorted(ranked, key=lambda entry: IMPORTANCES.index(importance_of(entry))):
             self._add(entry, "relevant", up_to)
 
     def _add(self, entry: Entry, part: Part, up_to: int | None = None) -> None:

@@ -81,6 +81,7 @@ def test_retired_entries_are_absent(talk):
     retiring.archive(talk.bench.library, [(gone, "")], force=True)
     text = talk.open()
     assert "9000" in text and old not in text and gone not in text
+    assert "not shown" not in text
 
 
 def test_newest_means_written_last_whatever_the_file_order_or_date(talk):

@@ -59,6 +59,14 @@ def test_prose_of_any_shape_is_tolerated(talk, odd):
     assert "- kind " in talk.guide()
 
 
+def test_a_long_dictionary_keeps_its_routes_and_the_preview_names_what_it_lost(talk):
+    routes = [f"route {n} " + "字" * 100 for n in range(12)]
+    edit_dictionary(talk.bench, lambda document: document["writeRoutes"].update(rules=routes))
+    assert all(route in talk.guide() for route in routes)
+    assert "Where something is" not in talk.guide()
+    assert "topicMap" in talk.preview()["leftOut"][0]["explanation"]
+
+
 def test_an_agent_that_may_not_write_is_not_told_to(talk):
     talk.set(allowAgentWrite=False)
     assert "memory_recall" in talk.guide()

@@ -117,3 +117,13 @@ def test_cards_have_their_own_budget_and_one_left_out_comes_with_its_subject(bus
     assert "rotate-certs" in busy.say("renew the TLS certificates")
     assert busy.say("renew the TLS certificates") == ""
     assert "qt-flicker" in busy.open("why does the Qt table flicker?")
+
+
+def test_new_rules_that_overflow_one_message_follow_in_full(talk):
+    talk.open()
+    for n in range(5):
+        talk.write(f"rule {n} " + "x" * 300 + f" end{n}", distance="常驻")
+    huge = talk.write("y" * 2000, distance="常驻")
+    texts = [talk.say("hello") for _ in range(5)]
+    assert all(f"end{n}" in "".join(texts) for n in range(5))
+    assert huge in texts[0] and texts[-1] == ""

@@ -5,12 +5,11 @@ import os
 import signal
 import subprocess
 import sys
-import threading
-from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
 from tagmemd import paths
+from tests.dsh.impostor import impostor
 from tests.support.dsh import Dsh, call
 from tests.support.waiting import eventually
 
@@ -48,30 +47,14 @@ def test_a_hung_daemon_is_left_alone_until_it_answers_again(dsh, daemon):
         b"<html>",
         b"null",
         b'{"ok": true}',
-        b'{"ok": true, "text": "x", "ids": 1, "guide": 2, "tools": [null], "skills": [null], "revision": 1}',
+        b'{"ok": true, "text": "x", "ids": 1, "guide": 2, "tools": [null], "revision": 1}',
+        b'{"ok": true, "revision": 2, "skills": [null, {"name": "No Good", "description": "x"}, {"name": "a"}]}',
     ],
 )
 def test_nonsense_from_the_daemons_port_changes_nothing(dsh, daemon, body):
-    class Nonsense(BaseHTTPRequestHandler):
-        def do_POST(self):
-            self.rfile.read(int(self.headers.get("Content-Length", 0)))
-            self.wfile.write(b"HTTP/1.0 200 OK\r\n\r\n" + body)
-
-        do_GET = do_POST
-
     before = dsh.turn("hello").requests[0]
-    address = daemon.home / "daemon.json"
-    real = address.read_bytes()
-    with HTTPServer(("127.0.0.1", 0), Nonsense) as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
-        address.write_text(
-            json.dumps(json.loads(real) | {"url": f"http://127.0.0.1:{server.server_port}"}), "utf-8"
-        )
-        try:
-            turn = dsh.turn("hello", RECALL, "the answer")
-        finally:
-            address.write_bytes(real)
-            server.shutdown()
+    with impostor(daemon, body):
+        turn = dsh.turn("hello", RECALL, "the answer")
     assert turn.answer == "the answer"
     assert (turn.requests[-1].system, turn.requests[-1].tools) == (before.system, before.tools)
 

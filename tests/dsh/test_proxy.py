@@ -5,6 +5,7 @@ import json
 import pytest
 
 from tagmemd.client import API
+from tests.dsh.impostor import impostor
 from tests.support.library import FIELDS
 
 
@@ -28,6 +29,13 @@ def test_a_write_from_the_page_passes_the_daemons_guard(web, daemon):
     reply = json.loads(web.request("POST", f"{API}/tools/memory_write", call, {"Origin": web.url})[2])
     assert daemon.recall("来自页面") == [reply["data"]["id"]]
     assert web.request("GET", f"{API}/nothing")[0] == 404
+
+
+def test_the_daemon_gets_the_pages_headers_but_not_dshs_cookie(web, daemon):
+    with impostor(daemon, b"{}") as received:
+        web.request("POST", f"{API}/backup", {}, {"X-Progress": "job-1"})
+    (headers,) = (headers for headers in received if headers["X-Progress"] == "job-1")
+    assert "Cookie" not in headers
 
 
 def test_the_pages_files_keep_their_headers(web, daemon):
