@@ -116,7 +116,9 @@ class _Launchd(_File):
 
     def __init__(self, place: str) -> None:
         super().__init__(place)
-        self._domain = f"gui/{os.getuid()}" if sys.platform != "win32" else ""
+        self._domain = "gui"
+        if sys.platform != "win32":
+            self._domain += f"/{os.getuid()}"
         self._service = f"{self._domain}/{login_files.LAUNCHD_LABEL}"
 
     def add(self, plan: Plan, command: Sequence[str]) -> None:

@@ -11,6 +11,7 @@ import yaml
 
 from tagmemd.install.plan import read_file
 from tagmemd.messages import say
+from tagmemd.text import decode
 
 PATCH = "cordis.patch.yml"
 _MARK = "# switched off by tagmemd install"
@@ -39,7 +40,7 @@ class Row:
 
 def _parse(text: str) -> list[dict[str, Any]]:
     try:
-        rows = yaml.load(text.encode(errors="replace"), _Loader) or []
+        rows = yaml.load(decode(text.encode(errors="surrogateescape"), PATCH), _Loader) or []
     except yaml.YAMLError as error:
         raise ValueError(error) from error
     if not isinstance(rows, list):

@@ -106,6 +106,14 @@ def test_on_a_terminal_it_asks(machine, monkeypatch, answer, stays):
     assert (NOTES in bundles(web), machine.settings["injectMode"]) == (stays, "index")
 
 
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "gbk"])
+def test_a_patch_saved_by_notepad_names_the_same_folder(machine, encoding):
+    data = library(machine, "我的记忆库")
+    machine.profile("web", TAGS, patch=f"# 配置\r\n{tag_row(dataDir=data)}".encode(encoding))
+    machine.run("install", "dsh")
+    assert machine.settings["dataDir"] == str(data)
+
+
 def test_the_last_layer_names_the_data_directory(machine):
     web = machine.profile("web", TAGS, patch=tag_row(dataDir=machine.user / "profile"))
     machine.put(

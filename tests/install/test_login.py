@@ -10,6 +10,7 @@ import pytest
 
 from tagmemd.errors import Refusal
 from tagmemd.install import login, login_files
+from tagmemd.install.receipt import read_receipt
 from tests.support.programs import needs
 from tests.support.waiting import eventually
 
@@ -119,9 +120,15 @@ def test_a_launch_agent(machine, unix):
     agent = plistlib.loads((machine.user / "Library/LaunchAgents/local.tagmemd.plist").read_bytes())
     assert agent["ProgramArguments"] == login.login_command(machine.home)
     assert (agent["RunAtLoad"], agent["KeepAlive"]) == (True, {"SuccessfulExit": False})
+    login.installed_entry(read_receipt(machine.home)).start()
+    assert machine.calls[-1].startswith(f"launchctl bootstrap gui/{os.getuid()} {machine.user}")
     machine.run("uninstall")
-    assert machine.calls[-2:] == [
-        f"launchctl {verb} gui/{os.getuid()}/local.tagmemd" for verb in ("enable", "bootout")
+    assert [call.split()[1] for call in machine.calls] == [
+        "print-disabled",
+        "enable",
+        "bootout",
+        "bootstrap",
+        "bootout",
     ]
     assert machine.files() == before
 

@@ -21,7 +21,6 @@ def stored(daemon, word):
 
 def test_it_starts_the_daemon_and_outlives_a_kill_and_a_stop(stopped_daemon, bridge, tmp_path):
     stopped_daemon.data_dir.mkdir()
-    stopped_daemon.env |= {"HTTP_PROXY": "http://proxy.invalid", "http_proxy": "http://proxy.invalid"}
     client = bridge(stopped_daemon, cwd=tmp_path).shake_hands()
     assert not write(client, "albatross")["result"]["isError"]
 

@@ -54,7 +54,11 @@ class SessionRoots:
             if len(self._answers) >= _REMEMBERED_SESSIONS:
                 self.forget(next(iter(self._answers)))
             answer = self._answers[session] = asyncio.get_running_loop().create_future()
-            await send({"jsonrpc": "2.0", "id": f"roots-{os.urandom(4).hex()}", **QUESTION})
+            try:
+                await send({"jsonrpc": "2.0", "id": f"roots-{os.urandom(4).hex()}", **QUESTION})
+            except ConnectionError:
+                self.forget(session)
+                raise
         if not answer.done() and session not in self._silent:
             await asyncio.wait([answer], timeout=_PATIENCE_SECONDS)
         if answer.done():
