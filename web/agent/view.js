@@ -81,12 +81,12 @@ const result = ({ text, guide, guideChars, sent, leftOut }) => [
   h(
     'div.box',
     h('div.box-head', h('h2.grow', t('text')), text && iconButton('copy', common('copy'), () => copy(text))),
-    text ? h('pre.injected', text) : h('p.box-body.muted', t('nothing')),
+    text ? verbatim(text) : h('p.box-body.muted', t('nothing')),
   ),
   h(
     'details.fold.boxed',
     h('summary', h('span.grow', t('guide')), h('span.hint', t('characters', { count: guideChars }))),
-    h('pre.injected', guide),
+    verbatim(guide),
   ),
   sent.length > 0 &&
     h(
@@ -118,4 +118,13 @@ const leftOutGroup = ({ why, explanation, count, entries }) =>
       ),
     ),
     count > entries.length && h('p.hint', t('andMore', { count: count - entries.length })),
+  )
+
+/** The exact text, one element a line, so that headings stand out and long lines hang. @param {string} text */
+const verbatim = (text) =>
+  h(
+    'pre.injected',
+    text
+      .split(/(?<=\n)/)
+      .map((line) => h('span', { class: /^#/.test(line) ? 'heading' : /^<\/?tagmemd/.test(line) && 'muted' }, line)),
   )

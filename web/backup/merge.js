@@ -17,15 +17,16 @@ import { t } from './text.js'
 
 // Base64 adds a third, and the daemon takes 128 MiB.
 const MOST_DROPPED = 90 * 2 ** 20
+const MOST_UNFOLDED = 5
 const LISTS = /** @type {const} */ ([
+  ['invalid', 'invalidList'],
+  ['secret', 'secretList'],
   ['new', 'newList'],
   ['cards', 'cardList'],
   ['idCollision', 'renumberedList'],
   ['duplicate', 'duplicateList'],
   ['tagDiff', 'tagDiffs'],
   ['warning', 'warningList'],
-  ['invalid', 'invalidList'],
-  ['secret', 'secretList'],
 ])
 
 const found = resource(
@@ -72,7 +73,7 @@ export function openMerge() {
       button(planned ? t('mergeNow') : common('preview'), null, {
         class: 'primary',
         busy: task.busy,
-        disabled: planned ? !planned.plan.changes : !draft.path.trim(),
+        disabled: planned && !planned.plan.changes,
       }),
     ],
     submit: () => (planned ? apply() : dryRun(() => ({ path: draft.path }))),
@@ -104,7 +105,7 @@ function sources(draft, dryRun) {
       h('span.link', t('chooseFile')),
       h('input.unseen', picker),
     ),
-    field(t('orPath'), h('input.mono', { ...bound(draft, 'path'), autofocus: true, spellcheck: 'false' })),
+    field(t('orPath'), h('input.mono', { ...bound(draft, 'path'), required: true, autofocus: true, spellcheck: 'false' })),
     field(t('project'), h('input', bound(draft, 'project'))),
     known.length > 0 && h('section', h('h3', t('found')), h('div.box', known)),
   ]
@@ -121,7 +122,7 @@ function report(plan, draft) {
   const lists = LISTS.filter(([name]) => plan.counts[name]).map(([name, key]) =>
     h(
       'details.fold.boxed',
-      { key, open: ['new', 'invalid', 'secret'].includes(name) },
+      { key, open: name !== 'duplicate' && plan.counts[name] <= MOST_UNFOLDED },
       h('summary', t(name), h('span.count', number(plan.counts[name]))),
       h('ul.plain', plan[key].map(item)),
       plan.counts[name] > plan[key].length &&

@@ -76,7 +76,7 @@ function body(place, found) {
       [t('whenToUse'), card.whenToUse],
       [t('triggers'), words(card.triggers)],
       [t('tags'), words(card.tags)],
-      [t('updated'), `${day(card.updated)} · ${t(card.tier)} · ${t('usage', { ...card })}`],
+      [t('updated'), [day(card.updated), t(card.tier), t('usage', { ...card })].filter(Boolean).join(' · ')],
     ]),
     h('hr'),
     markdown(found.html, (path) => download(place, path)),

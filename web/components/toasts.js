@@ -17,7 +17,7 @@ let lastId = 0
 /** @param {string} text @param {Omit<Toast, 'id' | 'text'>} [options] */
 export function toast(text, options = {}) {
   const added = { id: ++lastId, text, ...options }
-  shown = [...shown, added].slice(-MOST)
+  shown = [...shown.filter((each) => each.undo || each.failed), added].slice(-MOST)
   setTimeout(() => remove(added), options.undo || options.failed ? LONG_MS : SHORT_MS)
   redraw()
 }

@@ -1,5 +1,6 @@
 // A person's changes to entries. Each says what it did, and offers to take it back.
 
+import { Selection } from '../components/selection.js'
 import { copy, toast } from '../components/toasts.js'
 import { postForFile } from '../lib/api.js'
 import { saveFile } from '../lib/files.js'
@@ -8,8 +9,11 @@ import { change } from '../lib/resource.js'
 import { param, route, setParams } from '../lib/route.js'
 import { t } from './text.js'
 
-/** Keeps the details pane on an entry whose id has changed. @param {string} from @param {string} to */
+export const selection = new Selection()
+
+/** Keeps the selection and the details pane on an entry whose id has changed, or, given none, lets go of it. @param {string} from @param {string} to */
 function follow(from, to) {
+  if (selection.ids.delete(from) && to) selection.ids.add(to)
   if (route.view === 'entries' && param('open') === from) setParams({ open: to })
 }
 
@@ -61,7 +65,7 @@ export function reportRefusals(reasons) {
 /** @param {string[]} ids @param {string} [expectedRevision] */
 export async function remove(ids, expectedRevision) {
   await change('delete', { ids, expectedRevision })
-  if (ids.includes(param('open'))) follow(param('open'), '')
+  for (const id of ids) follow(id, '')
   toast(t('deleted', { count: ids.length }), { undo: () => change('undo', { ids }) })
 }
 

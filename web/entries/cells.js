@@ -11,14 +11,14 @@ import { linkBack } from '../lib/route.js'
 /** @type {Record<string, Record<string, string>>} */
 const TONES = {
   稳定性: { 稳定: 'good', 观察: 'warning', 易变: 'danger' },
-  状态: { 生效: 'good', 被取代: 'hollow', 已归档: 'hollow' },
+  状态: { 被取代: 'hollow', 已归档: 'hollow' },
 }
 
 /** One cell, the same in the table, on a card and in the details. @param {string} name @param {string} value @param {RegExp | null} [pattern] @returns {Child} */
 export function cell(name, value, pattern = null) {
   if (!value) return null
   const label = valueLabel(name, value)
-  if (name in TONES) return h('span.state', h('span.dot', { class: TONES[name][value] }), label)
+  if (TONES[name]?.[value]) return h('span.state', h('span.dot', { class: TONES[name][value] }), label)
   if (name === '距离' && value === PINNED) return h('span.state.pinned', icon('pin'), label)
   if (name === '关键词')
     return h(
@@ -32,6 +32,9 @@ export function cell(name, value, pattern = null) {
 /** @param {string} id */
 export const entryLink = (id) => h('a.id', { href: linkBack('entries', { open: id }) }, id)
 
-/** A sentence from the daemon, with each entry that it names as a link. @param {string} text */
-export const withEntryLinks = (text) =>
-  text.split(/\b(M-\d{8}-\d+(?:-[a-z0-9]+)?)/).map((part, at) => (at % 2 ? entryLink(part) : part))
+/** A sentence from the daemon, with its commands as code and its entries as links. @param {string} text */
+export const sentence = (text) =>
+  text.split(/(`[^`]+`|\bM-\d{8}-\d+(?:-[a-z0-9]+)?)/).map((part, at) => {
+    if (at % 2 === 0) return part
+    return part.startsWith('`') ? h('code', part.slice(1, -1)) : entryLink(part)
+  })

@@ -1,6 +1,5 @@
 import { button, iconButton } from '../components/controls.js'
 import { highlight, matcher } from '../components/highlight.js'
-import { menu } from '../components/menu.js'
 import { badge, facts, loadedExactly, meter, notice } from '../components/states.js'
 import { get } from '../lib/api.js'
 import { h } from '../lib/dom.js'
@@ -16,7 +15,6 @@ import { eraseSecret } from './health.js'
 import { isLive } from './query.js'
 import { t } from './text.js'
 
-/** @import { Item } from '../components/menu.js' */
 /** @import { Child, Details } from '../lib/types.js' */
 
 const PROSE = ['环境', '原因', '备注']
@@ -35,11 +33,20 @@ export function closeDetails() {
 
 /** @param {string} id */
 export function detailsPane(id) {
+  const reading = details(id)
+  const found = reading.current && reading.data
   return h(
     'aside.details',
     { 'aria-label': t('details'), tabindex: -1, mounted: (pane) => pane.focus() },
-    h('div.pane-head', h('h2.id.grow', id), iconButton('close', common('close'), closeDetails)),
-    h('div.pane-body', { key: id }, loadedExactly(details(id), body)),
+    h(
+      'div.pane-head',
+      h('h2.id.grow', id),
+      found && iconButton('copy', t('copyMarkdown'), () => copyMarkdown([id])),
+      iconButton('history', t('life'), () => location.assign(link('history', { entry: id }))),
+      found && iconButton('trash', common('delete'), () => remove([found.entry.id], found.revision)),
+      iconButton('close', common('close'), closeDetails),
+    ),
+    h('div.pane-body', { key: id, tabindex: 0 }, loadedExactly(reading, body)),
   )
 }
 
@@ -54,6 +61,7 @@ function body(found) {
     warnings(found),
     h('p.statement', highlight(entry.内容, pattern)),
     actions(found),
+    found.chain.length > 1 && !found.live && chain(found),
     PROSE.map(
       (name) => entry[name] && h('section', h('h3', fieldLabel(name)), h('p.prose', highlight(entry[name], pattern))),
     ),
@@ -63,7 +71,7 @@ function body(found) {
       [t('companions'), found.companions.length > 0 && h('span.tags', found.companions.map(entryLink))],
     ]),
     strength(found),
-    found.chain.length > 1 && chain(found),
+    found.chain.length > 1 && found.live && chain(found),
   ]
 }
 
@@ -87,19 +95,15 @@ function warnings({ entry, live }) {
 function actions(found) {
   const { entry, revision, live } = found
   const pinned = entry.距离 === PINNED
-  /** @type {() => Item[]} */
-  const more = () => [
-    { label: t('copyMarkdown'), icon: 'copy', action: () => copyMarkdown([entry.id]) },
-    { label: t('life'), icon: 'history', action: () => location.assign(link('history', { entry: entry.id })) },
-    { label: common('delete'), icon: 'trash', danger: true, action: () => remove([entry.id], revision) },
-  ]
+  const archive = button(t(live ? 'archive' : 'unarchive'), () => setArchived([entry.id], live, revision), {
+    icon: 'archive',
+  })
+  if (!live) return entry.状态 === ARCHIVED && h('div.row', archive)
   return h(
     'div.row.wrap',
-    live && button(t('correct'), () => openEditor(found), { icon: 'edit' }),
-    live && button(t(pinned ? 'unpin' : 'pin'), () => setPinned(entry.id, revision, !pinned), { icon: 'pin' }),
-    (live || entry.状态 === ARCHIVED) &&
-      button(t(live ? 'archive' : 'unarchive'), () => setArchived([entry.id], live, revision), { icon: 'archive' }),
-    menu(t('moreActions'), '', more, { icon: 'more', class: 'square', 'aria-label': t('moreActions') }),
+    button(t('correct'), () => openEditor(found), { icon: 'edit' }),
+    button(t(pinned ? 'unpin' : 'pin'), () => setPinned(entry.id, revision, !pinned), { icon: 'pin' }),
+    archive,
   )
 }
 

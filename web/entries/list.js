@@ -1,5 +1,6 @@
 import { iconButton } from '../components/controls.js'
 import { excerpt, matcher } from '../components/highlight.js'
+import { isChinese } from '../lib/appearance.js'
 import { h } from '../lib/dom.js'
 import { dictionary, fieldLabel, fieldOf, overview, PINNED } from '../lib/library.js'
 import { linkHere, param, setParams } from '../lib/route.js'
@@ -14,24 +15,21 @@ import { t } from './text.js'
 /** @import { Entry } from '../lib/types.js' */
 
 const DEFAULT_COLUMNS = ['id', '内容', '时间', '稳定性', '成熟度', '距离', '角色', '项目', '状态', '关键词']
-/** In pixels. The content takes what is left, and at least its own. @type {Record<string, number>} */
+/** In pixels, for English and for Chinese. The content takes what is left. @type {Record<string, number[]>} */
 const WIDTHS = {
-  id: 132,
-  内容: 320,
-  时间: 96,
-  稳定性: 98,
-  成熟度: 88,
-  距离: 98,
-  角色: 92,
-  项目: 116,
-  状态: 104,
-  关键词: 168,
-  环境: 180,
-  原因: 180,
-  备注: 180,
+  内容: [300, 300],
+  时间: [88, 88],
+  稳定性: [90, 66],
+  成熟度: [76, 56],
+  距离: [86, 60],
+  角色: [84, 100],
+  项目: [108, 116],
+  状态: [96, 70],
+  关键词: [164, 176],
 }
-const OTHER_WIDTH = 100
-const TICK_WIDTH = 44
+const OTHER_WIDTH = 130
+const TICK_WIDTH = 40
+const ID_WIDTH_PER_CHARACTER = 8.5
 
 /** The overview is the slowest call, so the dictionary's header stands in until it has answered. */
 export const allColumns = () => overview().data?.header ?? dictionary().data?.storage.header ?? DEFAULT_COLUMNS
@@ -70,7 +68,9 @@ export function table(entries, selection) {
   const columns = shownColumns()
   const names = columns.map(fieldOf)
   const pattern = matcher(param('q'))
-  const widths = columns.map((column) => WIDTHS[column] ?? OTHER_WIDTH)
+  // With sync on, ids carry a machine's suffix.
+  const idWidth = Math.min(Math.max(14, ...entries.map(({ id }) => id.length)), 22) * ID_WIDTH_PER_CHARACTER
+  const widths = columns.map((column) => (column === 'id' ? idWidth : (WIDTHS[column]?.[+isChinese()] ?? OTHER_WIDTH)))
   /** @param {Entry} entry @param {string} name */
   const cellOf = (entry, name) => {
     if (name === '内容') return h('td', { key: name }, contentLink(entry, pattern))

@@ -43,7 +43,6 @@ export const t = catalogue({
   writeFirst: ['Write the first entry', '写下第一条'],
   bringIn: ['Import memories', '导入已有记忆'],
   details: ['Entry details', '条目详情'],
-  moreActions: ['More actions', '更多操作'],
   correct: ['Correct', '更正'],
   pin: ['Pin', '设为常驻'],
   unpin: ['Unpin', '取消常驻'],

@@ -94,11 +94,12 @@ function facetMenu(name) {
 
 /** @param {[string, string]} filter */
 function crumb([name, value]) {
-  const label = t('removeFilter', { name: `${fieldLabel(name)}: ${valueLabel(name, value)}` })
+  const label = t('removeFilter', { name: `${fieldLabel(name)} ${valueLabel(name, value)}` })
   return h(
     'button.crumb',
     { key: `${name}=${value}`, type: 'button', 'aria-label': label, onclick: () => toggleFilter(name, value) },
     h('span.crumb-name', fieldLabel(name)),
+    ' ',
     h('span.clip', valueLabel(name, value)),
     icon('close'),
   )

@@ -1,5 +1,4 @@
 import { button } from '../components/controls.js'
-import { Selection } from '../components/selection.js'
 import { empty, loaded, loadMore } from '../components/states.js'
 import { get } from '../lib/api.js'
 import { h } from '../lib/dom.js'
@@ -7,7 +6,7 @@ import { dictionary, status } from '../lib/library.js'
 import { pagedResource } from '../lib/resource.js'
 import { param, setParams } from '../lib/route.js'
 import { common } from '../lib/text.js'
-import { copyMarkdown, exportCsv, remove, setArchived } from './actions.js'
+import { copyMarkdown, exportCsv, remove, selection, setArchived } from './actions.js'
 import { closeDetails, detailsPane } from './details.js'
 import { table, tiles } from './list.js'
 import { clearFilters, condition, isNarrowed, sort } from './query.js'
@@ -16,8 +15,6 @@ import { layout, pageSize, toolbar } from './toolbar.js'
 import { welcome } from './welcome.js'
 
 /** @import { Entry } from '../lib/types.js' */
-
-const selection = new Selection()
 
 const entries = pagedResource(['library'], async (/** @type {Record<string, string>} */ query, offset, limit) => {
   const { hits, total } = await get('entries', { ...query, offset, limit })

@@ -147,7 +147,7 @@ export type RowChange = { id: string; change: Verb; content: string; fields: Fie
 export type FileChange = { path: string; change: Verb; patch: string | null }
 export type Changes = { counts?: Record<Verb | 'files', number>; entries: RowChange[]; files?: FileChange[] }
 
-export interface ReviewEntry extends Record<'id' | '内容' | '项目' | '时间' | '最后强化', string> {
+export interface ReviewEntry extends Record<'id' | 'preview' | '项目' | '时间' | '最后强化', string> {
   强度: number
   已验证项目: string[]
 }

@@ -41,7 +41,7 @@ const ofEntries = (key, count, notes) => ({
   count,
   id: (/** @type {ReviewEntry} */ item) => item.id,
   row: (/** @type {ReviewEntry} */ item) => [
-    h('p.prose', item.内容),
+    h('p.prose', item.preview),
     h('p.hint', entryLink(item.id), ' · ', [valueLabel('项目', item.项目), ...notes(item)].filter(Boolean).join(' · ')),
   ],
 })

@@ -3,7 +3,7 @@ import { button } from '../components/controls.js'
 import { confirm } from '../components/dialog.js'
 import { facts, loaded, notice } from '../components/states.js'
 import { toast } from '../components/toasts.js'
-import { withEntryLinks } from '../entries/cells.js'
+import { sentence } from '../entries/cells.js'
 import { h } from '../lib/dom.js'
 import { moment } from '../lib/format.js'
 import { change } from '../lib/resource.js'
@@ -41,7 +41,7 @@ function running(sync) {
       sync.error &&
         notice(
           'danger',
-          withEntryLinks(sync.error),
+          sentence(sync.error),
           sync.held.length > 0 && button(t('allow'), () => askToAllow(sync), { class: 'small' }),
         ),
       facts([

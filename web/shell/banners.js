@@ -1,7 +1,9 @@
+import { backUp } from '../backup/backups.js'
+import { openMerge } from '../backup/merge.js'
 import { button, iconButton } from '../components/controls.js'
 import { notice } from '../components/states.js'
 import { toast } from '../components/toasts.js'
-import { withEntryLinks } from '../entries/cells.js'
+import { sentence } from '../entries/cells.js'
 import { damageBanner } from '../entries/health.js'
 import { connection } from '../lib/connection.js'
 import { h } from '../lib/dom.js'
@@ -12,6 +14,8 @@ import { t } from './text.js'
 /** @import { Alert } from '../lib/types.js' */
 
 const UNFOLDED = 2
+/** Alerts whose cure needs a person's choice, and so is no single call. @type {Record<string, ['backUp' | 'merge', () => unknown]>} */
+const REMEDIES = { BACKUP_DUE: ['backUp', backUp], LEGACY_FORMAT: ['merge', openMerge] }
 
 /** @type {Set<string>} */
 const running = new Set()
@@ -41,9 +45,11 @@ function alertView({ code, text, urgent, action }) {
     await change(path.slice(1), body).finally(() => running.delete(code))
     toast(t('done'))
   }
+  const remedy = REMEDIES[code]
   const actions = [
     action && button(action.label, () => act(action), { class: 'small', busy: running.has(code) }),
+    !action && remedy && button(t(remedy[0]), remedy[1], { class: 'small' }),
     iconButton('close', t('dismiss'), () => change('alerts/dismiss', { code })),
   ]
-  return h('div', { key: code }, notice(urgent ? 'danger' : 'warning', withEntryLinks(text), actions))
+  return h('div', { key: code }, notice(urgent ? 'danger' : 'warning', sentence(text), actions))
 }
