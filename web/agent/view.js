@@ -98,10 +98,15 @@ const result = ({ text, guide, guideChars, sent, leftOut }) => [
 ]
 
 /** @param {Preview['sent'][0]} item */
-const sentRow = ({ id, part, title, explanation }) =>
+const sentRow = ({ id, part, title, project, explanation }) =>
   h(
     'li',
-    h('div.row', badge(t(part), part === 'pinned' && 'accent'), title && entryLink(id), h('span.clip', title || id)),
+    h(
+      'div.row',
+      badge(t(part), part === 'pinned' && 'accent'),
+      title && linkTo(id, project),
+      h('span.clip', title || id),
+    ),
     explanation && h('p.hint', explanation),
   )
 
@@ -114,10 +119,10 @@ const leftOutGroup = ({ why, explanation, count, entries }) =>
     h(
       'ul.plain',
       entries.map(({ id, title, project }) =>
-        h('li.row', entryLink(id), h('span.clip.grow', title), h('span.hint', project)),
+        h('li.row', linkTo(id, project), h('span.clip.grow', title), h('span.hint', project)),
       ),
     ),
-    count > entries.length && h('p.hint', t('andMore', { count: count - entries.length })),
+    entries.length > 0 && count > entries.length && h('p.hint', t('andMore', { count: count - entries.length })),
   )
 
 /** The exact text, one element a line, so that headings stand out and long lines hang. @param {string} text */
@@ -128,3 +133,9 @@ const verbatim = (text) =>
       .split(/(?<=\n)/)
       .map((line) => h('span', { class: /^#/.test(line) ? 'heading' : /^<\/?tagmemd/.test(line) && 'muted' }, line)),
   )
+
+/** @param {string} id An entry's, or `card:` and a card's name. @param {string} project */
+function linkTo(id, project) {
+  const [, card] = id.split('card:')
+  return card ? h('a.id', { href: link('cards', { project, open: card, tiers: 'all' }) }, card) : entryLink(id)
+}

@@ -105,7 +105,10 @@ function sources(draft, dryRun) {
       h('span.link', t('chooseFile')),
       h('input.unseen', picker),
     ),
-    field(t('orPath'), h('input.mono', { ...bound(draft, 'path'), required: true, autofocus: true, spellcheck: 'false' })),
+    field(
+      t('orPath'),
+      h('input.mono', { ...bound(draft, 'path'), required: true, autofocus: true, spellcheck: 'false' }),
+    ),
     field(t('project'), h('input', bound(draft, 'project'))),
     known.length > 0 && h('section', h('h3', t('found')), h('div.box', known)),
   ]

@@ -193,6 +193,6 @@ type Part = 'alert' | 'retracted' | 'pinned' | 'relevant' | 'recent' | 'clues'
 export interface Preview extends Record<'guideChars' | 'chars' | 'budget' | 'cardChars' | 'cardBudget', number> {
   text: string
   guide: string
-  sent: { id: string; part: Part; title: string; explanation: string }[]
+  sent: { id: string; part: Part; title: string; project: string; explanation: string }[]
   leftOut: { why: string; explanation: string; count: number; entries: Record<'id' | 'title' | 'project', string>[] }[]
 }

@@ -1,0 +1,68 @@
+from playwright.sync_api import expect
+
+from tests.page.browsing import contents, dialog, press, sign_in
+from tests.support.dsh import Dsh
+
+
+def test_a_link_signs_one_browser_in_and_leaves_no_cookie(new_page, exhibit):
+    link, first, second = exhibit.post("/signin/link")["url"], new_page(), new_page(tolerated=["401"])
+    first.goto(link)
+    expect(contents(first).first).to_be_visible()
+    assert "signin" not in first.url and first.context.cookies() == []
+    second.goto(link)
+    expect(second.get_by_role("main")).to_contain_text("This link has been used")
+    expect(contents(second)).to_have_count(0)
+    second.goto(exhibit.post("/signin/link")["url"])
+    expect(contents(second).first).to_be_visible()
+
+
+def test_an_empty_library_explains_itself_and_the_page_outlives_the_daemon(daemon, new_page):
+    page = sign_in(new_page(tolerated=["net::ERR_"]), daemon)
+    expect(page.get_by_role("main")).to_contain_text("tagmemd install")
+    daemon.write("Owls hunt at night")
+    expect(contents(page)).to_have_text(["Owls hunt at night"])
+    port = daemon.address.port
+    assert daemon.stop() == 0
+    expect(page.get_by_text("The daemon is away")).to_be_visible()
+    press(page, "New entry")
+    page.get_by_label("Content").fill("Larks sing at dawn")
+    press(dialog(page), "Save")
+    expect(dialog(page).get_by_role("alert")).to_contain_text("not answering")
+    expect(contents(page)).to_have_text(["Owls hunt at night"])
+    daemon.start("--port", str(port))
+    expect(page.get_by_text("The daemon is away")).to_have_count(0)
+    press(dialog(page), "Save")
+    expect(contents(page)).to_have_text(["Larks sing at dawn", "Owls hunt at night"])
+
+
+def test_inside_dsh_the_page_follows_the_hosts_theme_and_language(new_page, workshop, tmp_path):
+    with Dsh(tmp_path, workshop) as dsh:
+        host = new_page(locale="zh-CN", color_scheme="dark")
+        # DSH waits for a network, which a machine with only loopback never reports.
+        host.add_init_script("Object.defineProperty(navigator, 'onLine', { get: () => true })")
+        host.goto(dsh.web().link)
+        press(host, "继续")
+        press(host, "记忆")
+        page = host.frame_locator("iframe").first
+        expect(page.get_by_role("heading", level=1)).to_have_text("记忆")
+        expect(page.locator("html")).to_have_css("color-scheme", "dark")
+        host.emulate_media(color_scheme="light")
+        expect(page.locator("html")).to_have_css("color-scheme", "light")
+
+        workshop.write("Beavers build dams")
+        expect(contents(page).filter(has_text="Beavers")).to_be_visible()
+        press(page, "备份地址…")
+        expect(page.get_by_text("没有系统选择框")).to_be_visible()
+        press(page, "取消")
+        press(page, "新建条目")
+        page.get_by_label("内容").fill("水獭在河边睡觉")
+        press(page, "保存")
+        expect(contents(page).filter(has_text="水獭")).to_be_visible()
+
+        host.get_by_text("更多", exact=True).click()
+        host.get_by_role("menuitem", name="设置").click()
+        press(host.get_by_role("dialog"), "记忆")
+        settings = host.get_by_role("dialog").frame_locator("iframe")
+        expect(settings.get_by_role("heading", name="标签字典")).to_be_visible()
+        expect(settings.get_by_role("navigation")).to_have_count(0)
+        host.close()

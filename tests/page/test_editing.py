@@ -1,0 +1,140 @@
+import re
+
+from playwright.sync_api import expect
+
+from tests.page.browsing import contents, dialog, go, press, toast
+from tests.support.waiting import eventually
+
+MARKUP = '<img src=x onerror="document.title=1"><script>document.title=1</script> [go](javascript:alert(1))'
+
+
+def live(daemon, word):
+    return daemon.get("/entries", q=word)["hits"]
+
+
+def show(page, word, entry_id=""):
+    go(page, f"entries?q={word}&open={entry_id}")
+    return page.get_by_role("complementary")
+
+
+def test_add_and_undo(page, workshop):
+    press(page, "New entry")
+    page.get_by_label("Content").fill("Otters hold hands")
+    dialog(page).get_by_label("Project").fill("zoo")
+    dialog(page).get_by_label("Stability").select_option("易变")
+    page.keyboard.press("Control+Enter")
+    expect(contents(page).filter(has_text="Otters hold hands")).to_be_visible()
+    assert [(hit["项目"], hit["稳定性"]) for hit in live(workshop, "Otters")] == [("zoo", "易变")]
+    press(toast(page, "Added"), "Undo")
+    expect(contents(page).filter(has_text="Otters")).to_have_count(0)
+
+
+def test_correct_pin_archive_and_delete_can_each_be_undone(page, workshop):
+    entry_id = workshop.write("Badgers dig setts")
+    before, details = live(workshop, "Badgers"), show(page, "Badgers", entry_id)
+
+    def undo(outcome):
+        expect(toast(page, outcome)).to_be_visible()
+        assert live(workshop, "Badgers") != before
+        press(toast(page, outcome), "Undo")
+        expect(toast(page, "Undone")).to_be_visible()
+        assert live(workshop, "Badgers") == before
+        show(page, "Badgers", entry_id)
+
+    press(details, "Correct")
+    page.get_by_label("Content").fill("Badgers dig deep setts")
+    press(dialog(page), "Save")
+    expect(details.locator(".chain li")).to_have_count(2)
+    undo("Corrected")
+    press(details, "Pin")
+    expect(details).to_contain_text("Unpin")
+    undo("Pinned")
+    press(details, "Archive")
+    undo("Archived 1 entry")
+    press(details, "Delete")
+    undo("Deleted 1 entry")
+
+
+def test_a_revision_conflict_keeps_what_was_typed_and_the_others_change(page, workshop):
+    entry_id = workshop.write("Herons stand still")
+    press(show(page, "Herons", entry_id), "Correct")
+    page.get_by_label("Content").fill("Herons stand on one leg")
+    workshop.post("/supersede", {"targetId": entry_id, "content": "Herons wade", "keywords": "birds"})
+    press(dialog(page), "Save")
+    expect(dialog(page).locator("blockquote")).to_have_text("Herons wade")
+    expect(page.get_by_label("Content")).to_have_value("Herons stand on one leg")
+    press(dialog(page), "Save my version")
+    expect(toast(page, "Corrected")).to_be_visible()
+    assert [(hit["内容"], hit["关键词"]) for hit in live(workshop, "Herons")] == [
+        ("Herons stand on one leg", "birds")
+    ]
+
+
+def test_text_survives_a_deletion_a_refusal_and_a_stray_escape(page, workshop):
+    entry_id = workshop.write("Moles are blind")
+    press(show(page, "Moles", entry_id), "Correct")
+    page.get_by_label("Content").fill("Moles use the key ghp_" + "a1B2c3D4e" * 4)
+    press(dialog(page), "Save")
+    expect(dialog(page).get_by_role("alert")).to_be_visible()
+    page.get_by_label("Content").fill("Moles can see a little")
+    page.keyboard.press("Escape")
+    press(page.get_by_role("dialog", name="Discard what you typed?"), "Cancel")
+    workshop.post("/delete", {"ids": [entry_id]})
+    press(page, "Save")
+    press(page, "Save as a new entry")
+    expect(contents(page)).to_have_text(["Moles can see a little"])
+
+
+def test_live_changes_keep_scroll_and_selection(page, workshop):
+    row = contents(page).filter(has_text="Ask before pushing")
+    box = page.get_by_role("row").filter(has=row).get_by_role("checkbox")
+    box.check()
+    place = row.bounding_box()
+    workshop.write("Puffins arrive in April")
+    expect(contents(page).filter(has_text="Puffins arrive in April")).to_have_count(1)
+    workshop.csv.write_bytes(workshop.csv.read_bytes().replace(b"in April", b"in March"))
+    expect(contents(page).filter(has_text="Puffins arrive in March")).to_have_count(1)
+    expect(box).to_be_checked()
+    expect(box).to_be_focused()
+    assert row.bounding_box() == place
+
+
+def test_stored_markup_and_script_links_stay_text(page, workshop):
+    entry_id = workshop.write(f"Vipers {MARKUP}", reason=MARKUP, keywords="<b>x</b>", project="<i>pit</i>")
+    links = "![pixel](https://example.com/p.png) [docs](https://example.com/?a=1&b=2)"
+    body = f"{MARKUP}\n\n{links}\n\n| a |\n|--:|\n| 1 |"
+    workshop.post("/cards/save", {"project": "pit", "name": "vipers", "description": MARKUP, "body": body})
+    workshop.post("/history")
+    main = page.get_by_role("main")
+    for address, ready in (
+        (f"entries?q=Vipers&open={entry_id}", ".statement"),
+        (f"history?entry={entry_id}", ".event"),
+        ("agent?project=<i>pit</i>&message=Vipers", "pre"),
+        ("cards?project=pit", ".markdown"),
+    ):
+        go(page, address)
+        expect(main.locator(ready).first).to_contain_text("[go](javascript:alert(1))")
+        expect(main.locator("img, script, b, i, [href^='javascript']")).to_have_count(0)
+    expect(main.get_by_role("link", name="docs")).to_have_attribute("href", "https://example.com/?a=1&b=2")
+    expect(main.get_by_role("cell")).to_have_css("text-align", "right")
+    expect(page).to_have_title(re.compile("tagmemd"))
+
+
+def test_settings_apply_at_once_and_a_refusal_is_explained(page, workshop):
+    go(page, "settings?open=cards")
+    field = page.get_by_role("spinbutton", name="Recent for (days)")
+    field.fill("900")
+    field.press("Enter")
+    expect(page.get_by_role("main").get_by_role("alert")).to_contain_text("tierDays")
+    field.fill("9")
+    field.press("Enter")
+    eventually(lambda: workshop.get("/settings")["settings"]["cards"]["tierDays"]["past"] == 9)
+    press(page, "Reset Recent for (days)")
+    expect(field).to_have_value("7")
+    press(page, "Dark")
+    expect(page.locator("html")).to_have_css("color-scheme", "dark")
+    try:
+        page.get_by_role("combobox", name="Language").select_option("zh")
+        expect(page.get_by_role("heading", level=1)).to_have_text("记忆")
+    finally:
+        workshop.post("/settings", {"settings": {"language": None}})

@@ -1,0 +1,122 @@
+import subprocess
+
+from playwright.sync_api import expect
+
+from tests.page.browsing import contents, dialog, go, press, sign_in, toast
+
+
+def texts(daemon, word=""):
+    return [hit["内容"] for hit in daemon.get("/entries", q=word)["hits"]]
+
+
+def test_backing_up_asks_for_a_folder_and_a_backup_restores_after_a_preview(page, workshop):
+    (workshop.user_home / "vault").mkdir()
+    press(page.get_by_role("banner"), "Back up now")
+    press(dialog(page), "vault")
+    press(dialog(page), "Use this folder and back up")
+    expect(page.locator(".status-line")).to_contain_text("Backed up just now")
+    assert workshop.get("/backup")["dir"] == str(workshop.user_home / "vault")
+
+    workshop.write("Lemmings came after the backup")
+    press(page, "Restore…")
+    dialog(page).locator("button.pick").first.click()
+    expect(dialog(page).locator(".box", has_text="Lemmings")).to_contain_text("Removed")
+    assert texts(workshop, "Lemmings")
+    press(dialog(page), "Restore")
+    expect(toast(page, "Restored")).to_be_visible()
+    assert not texts(workshop, "Lemmings")
+    press(toast(page, "Restored"), "Undo")
+    expect(contents(page).filter(has_text="Lemmings")).to_be_visible()
+
+
+def test_a_dropped_file_or_a_path_is_merged_after_a_dry_run(page, workshop, tmp_path):
+    dropped = page.evaluate_handle(
+        """bytes => {
+            const transfer = new DataTransfer()
+            transfer.items.add(new File([new Uint8Array(bytes)], 'memory.csv'))
+            return transfer
+        }""",
+        list("内容,项目\n熊猫每天要吃很多竹子，饲养员早晚各喂一次,动物园\n".encode("gbk")),
+    )
+    press(page, "Merge…")
+    page.locator(".drop").dispatch_event("drop", {"dataTransfer": dropped})
+    expect(dialog(page)).to_contain_text("熊猫每天")
+    assert not texts(workshop, "熊猫")
+    press(dialog(page), "Merge")
+    expect(contents(page).filter(has_text="熊猫每天")).to_be_visible()
+
+    press(page, "Merge…")
+    page.get_by_label("Or the full path").fill(str(tmp_path / "missing.csv"))
+    page.keyboard.press("Enter")
+    expect(dialog(page).get_by_role("alert")).to_contain_text("missing.csv")
+    page.get_by_label("Or the full path").fill(str(workshop.csv))
+    page.keyboard.press("Enter")
+    expect(dialog(page)).to_contain_text("Already here")
+    expect(dialog(page).get_by_role("button", name="Merge", exact=True)).to_be_disabled()
+
+
+def test_history_shows_a_change_by_field_and_restores_one_entry(page, workshop):
+    entry_id = workshop.write("Salmon return to the river in autumn")
+    workshop.post("/history")
+    workshop.csv.write_bytes(workshop.csv.read_bytes().replace(b"river in autumn", b"river in spring"))
+    expect(contents(page).filter(has_text="river in spring")).to_be_visible()
+    go(page, "history")
+    press(page, "Snapshot now")
+    expect(page.locator(".detail del")).to_have_text("autumn")
+    expect(page.locator(".detail ins")).to_have_text("spring")
+    page.locator("button.bar").last.click()
+    expect(page.get_by_role("button", name="Show all days")).to_be_visible()
+    page.get_by_role("link", name="Its history").click()
+    expect(page.get_by_role("heading", name=f"History of {entry_id}")).to_be_visible()
+    press(page, "Restore this version…")
+    expect(dialog(page).locator("ins")).to_have_text("autumn")
+    press(dialog(page), "Restore")
+    expect(page.locator(".event")).to_have_count(3)
+    assert texts(workshop, "Salmon") == ["Salmon return to the river in autumn"]
+
+    page.locator(".event > a").first.click()
+    press(page, "Take back this change…")
+    press(dialog(page), "Take it back")
+    expect(toast(page, "Undone")).to_be_visible()
+    assert texts(workshop, "Salmon") == ["Salmon return to the river in spring"]
+
+
+def test_a_ragged_row_is_named_and_repaired_and_an_alert_offers_its_action(page, workshop):
+    entry_id = workshop.write("Newts regrow limbs")
+    good = workshop.csv.read_bytes()
+    workshop.csv.write_bytes(good.replace(b"Newts regrow limbs", b"Newts,regrow,limbs"))
+    banners = page.get_by_role("region", name="Alerts")
+    expect(banners).to_contain_text(f"{entry_id}: 23 cells instead of 21")
+    press(banners, "Repair")
+    expect(toast(page, "Repaired 1 row")).to_be_visible()
+    assert texts(workshop, "Newts") == ["Newts regrow limbs"]
+
+    lines = workshop.csv.read_bytes().splitlines(keepends=True)
+    workshop.csv.write_bytes(b"".join(line for line in lines if b"Use pnpm here" not in line))
+    press(banners, "Undo")
+    expect(toast(page, "Done")).to_be_visible()
+    assert texts(workshop, "Use pnpm here")
+
+
+def test_sync_is_set_up_after_a_preview_and_shows_its_state(daemon, new_page, tmp_path):
+    remote = tmp_path / "remote.git"
+    subprocess.run(["git", "init", "--quiet", "--bare", remote], check=True)
+    daemon.write("Geese fly south")
+    page = sign_in(new_page(), daemon)
+    go(page, "settings?open=sync")
+    press(page, "Set up sync…")
+    page.get_by_label("Git remote").fill(str(remote))
+    press(dialog(page), "Preview")
+    expect(dialog(page)).to_contain_text("The remote is empty")
+    assert not daemon.get("/sync")["configured"]
+    press(dialog(page), "Start syncing")
+    expect(page.locator(".status-line")).to_contain_text("Synced just now")
+    assert b"Geese" in subprocess.check_output(["git", "-C", remote, "show", "main:store/memory.csv"])
+
+    remote.rename(tmp_path / "unplugged")
+    press(page, "Sync now")
+    expect(page.locator(".status-line")).to_contain_text("Sync is failing")
+    expect(page.get_by_role("main").get_by_role("alert")).to_contain_text("remote.git")
+    press(page, "Turn off")
+    press(dialog(page), "Turn off")
+    expect(page.get_by_role("button", name="Set up sync…")).to_be_visible()
