@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from tagmemd.backup.compaction import leftovers
 from tagmemd.backup.compaction.children import Children
 from tagmemd.backup.purge import rewrite
 from tagmemd.backup.sync import exchange
@@ -31,6 +32,7 @@ def machine(tmp_path, monkeypatch):
         made.append(Machine(tmp_path / name))
         return made[-1]
 
+    monkeypatch.setattr(leftovers, "READER_SECONDS", 0)
     monkeypatch.setattr(Children, "run", run)
     yield make
     for each in made:

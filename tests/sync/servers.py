@@ -106,6 +106,8 @@ def https(root):
         server.root, server.url = root, f"https://127.0.0.1:{server.server_port}"
         server.environment = {"GIT_SSL_CAINFO": str(certificate), "no_proxy": "127.0.0.1"}
         server.before_reply = lambda method, path, size: None
+        # Clients are killed in mid-request on purpose.
+        server.handle_error = lambda request, address: None
         threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
         try:
             yield server

@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 from tagmemd.engine import retiring, writing
 from tagmemd.engine.conflicts import find_conflicts
 from tagmemd.engine.layout import INDEX, LEDGER
@@ -151,9 +153,12 @@ def test_names_that_cannot_stand_together_are_both_kept(pair):
     assert sorted(kept.values()) == [b"a file", b"in a folder", b"lower", b"upper"]
 
 
-def test_writes_that_land_during_a_merge_are_kept(pair, monkeypatch):
+@pytest.mark.parametrize("rewrites", [False, True])
+def test_writes_that_land_during_a_merge_are_kept(pair, monkeypatch, rewrites):
     a, b = pair
     a.write("From the desktop")
+    if rewrites:
+        a.edit(a.ids[0], keywords="pnpm")
     a.sync.run()
     b.write("From the laptop")
     write_commit, late = b.history.write_commit, []
@@ -165,4 +170,4 @@ def test_writes_that_land_during_a_merge_are_kept(pair, monkeypatch):
 
     monkeypatch.setattr(b.history, "write_commit", overtaken)
     converge(a, b)
-    assert set(late) < set(a.ids) and len(a.ids) == 10
+    assert set(late) < set(a.ids) and len(a.ids) == 8 + len(late)

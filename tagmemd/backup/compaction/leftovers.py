@@ -12,6 +12,8 @@ from tagmemd.backup.compaction.layout import OURS, Layout
 STAGED = "tmp_lines_"
 # Another program, or another machine that shares the folder, may be halfway through writing a younger file.
 _ABANDONED_SECONDS = 3600
+# dulwich looks in the packs and then for a loose file, once. This lets a reader between the two finish.
+READER_SECONDS = 0.05
 _COMPANIONS = (".idx", ".rev", ".bitmap", ".mtimes", ".keep")
 
 
@@ -48,6 +50,7 @@ def remove(layout: Layout, packs: list[Path], loose: list[Path], *, erase: bool)
         if _unlink(pack, insist=erase):
             for suffix in _COMPANIONS:
                 _unlink(pack.with_suffix(suffix))
+    time.sleep(READER_SECONDS if loose else 0)
     for path in loose:
         _unlink(path, insist=erase)
     if erase:

@@ -6,7 +6,6 @@ dropped, reachable or not: it may belong to a snapshot that is still being writt
 """
 
 import os
-import time
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
@@ -190,8 +189,6 @@ def _publish(staged: Path, pack: Path) -> None:
         if not (target.exists() and target.read_bytes() == source.read_bytes()):
             durable.rename(source, target)
     durable.sync_directory(pack.parent)
-    # dulwich looks in the packs and then for a loose file, once. Let a reader between the two finish.
-    time.sleep(0.05)
 
 
 def damaged(repo_dir: Path) -> Refusal:

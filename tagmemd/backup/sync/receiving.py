@@ -34,8 +34,8 @@ class Receiver:
         # The merge is worked out while writes go on. Only if they keep overtaking it do they wait for it.
         for lock in (nullcontext, nullcontext, self._library.writing, self._library.writing):
             with lock():
-                capture = self._library.capture()
                 tip = self._history.snapshot()
+                capture = self._library.capture()
                 plan = arrival.plan(capture)
                 commit = self._commit(arrival, plan, tip)
                 if self._apply(capture, plan, tip, commit):
@@ -96,8 +96,11 @@ class Receiver:
 
     def _apply(self, capture: Capture, plan: Plan, tip: str, commit: str) -> bool:
         library = self._library
-        with library.writing(), self._repository.lock:
-            if library.serial != capture.serial or self._repository.tip() != tip:
+        with library.writing() as table, self._repository.lock:
+            appends = self._only_appends(capture, plan)
+            # New rows can go after whatever was written meanwhile. Anything else needs the rows as they were.
+            fits = appends and not any(row.entry.id in table.by_id for row in plan.rows)
+            if not (fits or library.serial == capture.serial) or self._repository.tip() != tip:
                 return False
             for path in plan.changed.keys() - {CSV}:
                 found = read_if_present(library.layout.root / path)
@@ -107,7 +110,7 @@ class Receiver:
                     return False
             self._state.update(applying=[tip, commit])
             try:
-                self._write(capture, plan)
+                self._write(plan, appends)
             except (Refusal, OSError):
                 self.recover()
                 raise
@@ -115,13 +118,16 @@ class Receiver:
             self._state.update(applying=[])
         return True
 
-    def _write(self, capture: Capture, plan: Plan) -> None:
-        changed = dict(plan.changed)
+    def _only_appends(self, capture: Capture, plan: Plan) -> bool:
+        """The commonest arrival is a few new rows, which need not hold writes up for a rewrite of the file."""
         added = [row.entry for row in plan.rows[:_MOST_APPENDED] if row.before is None]
-        # The commonest arrival is a few new rows, which need not hold writes up for a rewrite of the file.
-        # After a kill among them, the next merge finds the same ids on both sides and adds the rest.
-        if changed.get(CSV) == capture.files[CSV] + self._library.file.form.render_rows(added):
-            del changed[CSV]
+        return plan.merged.files[CSV] == capture.files[CSV] + self._library.file.form.render_rows(added)
+
+    def _write(self, plan: Plan, appends: bool) -> None:
+        changed = dict(plan.changed)
+        if appends:
+            changed.pop(CSV, None)
+            # After a kill among these, the next merge finds the same ids on both sides and adds the rest.
             for row in plan.rows:
                 label = say("sync.arrived", id=story.some([row.entry.id]), title=story.title(row.entry))
                 self._library.commit([row], label, "sync")
