@@ -31,7 +31,10 @@ def sync(ctx: click.Context, as_json: bool) -> None:
 @_YES
 @json_option
 def setup(url: str, asks_token: bool, username: str, preview: bool, yes: bool, as_json: bool) -> None:
-    """Sync with URL: a folder, ssh://host/repo.git, user@host:repo.git or https://host/repo.git."""
+    """Set the remote and join it.
+
+    URL is a folder, user@host:repo.git, ssh://host/repo.git or https://host/repo.git.
+    """
     body = {
         # The daemon does not know this shell's working directory.
         "url": url if ":" in url or not url.strip() else os.path.abspath(os.path.expanduser(url)),

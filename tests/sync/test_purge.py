@@ -124,6 +124,21 @@ def test_an_entrys_whole_text_goes_and_its_predecessor_stays_retired(machine, tm
     assert a.library.table.live() == [] and a.library.table.get(old.id).content == old.content
 
 
+@pytest.mark.parametrize("renumbered", [False, True])
+def test_of_two_entries_that_shared_an_id_before_a_join_only_one_goes(machine, remote, renumbered):
+    a, b = machine("a"), machine("b")
+    first = a.write("Written on the desktop", context="In the study")
+    second = b.write("Written on the laptop", context="On the train")
+    a.join(remote)
+    second = second._replace(id=b.join(remote)["newIds"][first.id])
+    b.sync.turn_off()
+    gone, kept = (second, first) if renumbered else (first, second)
+    assert b.purge.run(gone.id, whole=True, apply=True)["ids"] == [gone.id]
+    assert b.library.table.live() == [kept]
+    assert traces(b.home, gone.content) == traces(b.home, gone.context) == []
+    assert kept.content.encode() in git(b.history.dir, "log", "--format=%s")
+
+
 def test_a_deleted_entry_can_still_be_purged(machine, tmp_path):
     a = machine("a")
     entry = a.write("My home is at 12 Zebra Lane")

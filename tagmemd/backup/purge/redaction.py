@@ -32,15 +32,19 @@ _STRUCTURE = {
     "最后强化",
     "使用次数",
 }
-_TRAILER = re.compile(r"(Stamp|Entries|Rows|Ids|Undoes): ")
+_TRAILER = re.compile(r"(Stamp|Entries|Rows|Ids|Undoes|Machine): ")
 
 
 class Redaction:
-    """`texts` go wherever they stand. The entry `whole`, if any, also loses all its prose."""
+    """`texts` go wherever they stand. The entry `whole`, if any, also loses all its prose.
 
-    def __init__(self, texts: Iterable[str], whole: str = "") -> None:
+    `namesakes` are the contents of other entries that had its id before two libraries were joined.
+    """
+
+    def __init__(self, texts: Iterable[str], whole: str = "", namesakes: Iterable[str] = ()) -> None:
         self.texts = sorted(set(texts))
         self.whole = whole
+        self.namesakes = list(namesakes)
         self._spellings = sorted({s for text in self.texts for s in _spellings(text)}, key=len, reverse=True)
         self._patterns = {spelling: _pattern(spelling) for spelling in self._spellings}
 
@@ -53,7 +57,10 @@ class Redaction:
 
     def cells(self, entry_id: str, row: Mapping[str, str]) -> dict[str, str]:
         cleaned = {column: cell if column in _STRUCTURE else self.text(cell) for column, cell in row.items()}
-        if self.whole and entry_id == self.whole:
+        content = cells.unguard(row.get("内容", "")).strip()
+        # A join gave the entry its id by adding a suffix to the one that it had.
+        renumbered = self.whole.startswith(f"{entry_id}-") and content in self.texts
+        if self.whole and (renumbered or (entry_id == self.whole and content not in self.namesakes)):
             cleaned |= {column: MASK for column in _PROSE if row.get(column)}
             if note := row.get("备注"):
                 # Without its links, what the entry corrected would come back.
@@ -64,10 +71,14 @@ class Redaction:
 
     def message(self, text: str) -> str:
         """A commit's message, which names an entry by its id and the start of its text."""
-        title = re.compile(rf"({re.escape(self.whole)}(?![\w-])[^:：]*[:：] ?).+")
+        title = re.compile(rf"({re.escape(self.whole)}(?![\w-])[^:：]*[:：] ?)(.+)")
+
+        def untitled(found: re.Match[str]) -> str:
+            is_anothers = any(text.startswith(found[2].removesuffix("…")) for text in self.namesakes)
+            return found[0] if is_anothers else found[1] + MASK
 
         def cleaned(line: str) -> str:
-            return self._prose(title.sub(rf"\1{MASK}", line) if self.whole else line)
+            return self._prose(title.sub(untitled, line) if self.whole else line)
 
         return "\n".join(line if _TRAILER.match(line) else cleaned(line) for line in text.split("\n"))
 

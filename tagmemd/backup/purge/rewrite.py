@@ -1,9 +1,8 @@
 """The part of a purge that reads and rewrites the history. It runs in a child process."""
 
-import io
 import re
 from collections.abc import Container
-from contextlib import closing, suppress
+from contextlib import closing
 from pathlib import Path
 
 from dulwich.objects import parse_tree
@@ -12,18 +11,12 @@ from tagmemd.backup.compaction.children import Message, serve
 from tagmemd.backup.compaction.objects import BLOB, COMMIT, TREE, Objects, Stored, Unreadable, links
 from tagmemd.backup.compaction.repack import add_history, damaged
 from tagmemd.backup.compaction.versions import Version, Walk
-from tagmemd.backup.purge.redaction import Redaction, records_holding, split_header
+from tagmemd.backup.purge.redaction import Redaction
+from tagmemd.backup.purge.survey import Survey
 from tagmemd.backup.sync.graph import ancestry
-from tagmemd.backup.sync.leaks import as_text, find_leaks
+from tagmemd.backup.sync.leaks import find_leaks
 from tagmemd.backup.sync.outgoing import Commits
-from tagmemd.engine import cells, secrets
-from tagmemd.engine.layout import CSV
-from tagmemd.engine.records import read_records
-from tagmemd.errors import Refusal
-
-# An entry's text that is shorter than this, in bytes, also occurs in other entries by chance.
-_DISTINCTIVE_ENTRY = 12
-_FOLDER = 0o040000
+from tagmemd.engine import secrets
 
 
 class _Rewrite:
@@ -93,46 +86,22 @@ class _Rewrite:
         self._made[made.id()], self.commits[id] = made, made.id()
 
 
-def _survey(objects: Objects, versions: list[Version], request: Message) -> Message:
-    """The texts to look for: every secret, or what one entry has ever held."""
-    if not request["id"]:
-        return {"texts": [leak.value for leak in find_leaks(objects, versions)], "known": True}
-    tables = (as_text(objects.read(version.id).data) for version in versions if version.path == CSV.encode())
-    rows = {tuple(row.items()) for text in tables for row in _rows(text, request["id"])}
-    prose = {cell for row in rows for _, cell in row}
-    texts = [cell[secret.start : secret.end] for cell in prose for secret in secrets.find(cell)]
-    if request["whole"]:
-        contents = (dict(row).get("内容", "").strip() for row in rows)
-        texts += [
-            text for text in contents if len(text.encode()) >= _DISTINCTIVE_ENTRY and text != secrets.MASK
-        ]
-    return {"texts": texts, "known": bool(rows)}
-
-
-def _rows(text: str, entry_id: str) -> list[dict[str, str]]:
-    rows = []
-    with suppress(Refusal):
-        header, body = split_header(text)
-        for start, end in records_holding(text, body, [entry_id]):
-            for record in read_records(io.StringIO(text[start:end], newline=""), header.delimiter):
-                rows.append(dict(zip(header.names, map(cells.unguard, record.cells or ()), strict=False)))
-    return [row for row in rows if row.get("id", "").strip() == entry_id]
-
-
 def handle(request: Message) -> Message:
     repo_dir, tip = Path(request["repo"]), request["tip"].encode()
     secrets.accept_false_alarms(request["falseAlarms"])
     try:
         with closing(Objects(repo_dir)) as objects:
+            if request["step"] == "survey" and request["id"]:
+                return Survey(objects, request["id"]).run(tip, whole=request["whole"])
             walk = Walk(objects.read, ())
             versions = list(walk.versions([tip]))
             if walk.unreadable:
                 raise Unreadable
             if request["step"] == "survey":
-                return _survey(objects, versions, request)
+                return {"texts": [leak.value for leak in find_leaks(objects, versions)], "known": True}
             sent = [commit for name in request["published"] if (commit := name.encode()) in objects]
             published = set(ancestry(sent, Commits(objects).parents))
-            rewrite = _Rewrite(objects, Redaction(request["texts"], request["wholeId"]), published)
+            rewrite = _Rewrite(objects, Redaction(*request["redaction"]), published)
             for version in versions:
                 rewrite.take(version)
             tip = rewrite.commits.get(tip, tip)

@@ -92,7 +92,7 @@ class Purge:
             raise Refusal("NOT_FOUND", say("entries.not_found", id=entry_id[:60]))
         if entry_id and not (whole or survey["texts"] or self._unfinished.exists()):
             raise Refusal("NO_SECRET", say("purge.no_secret", id=entry_id))
-        return Redaction(survey["texts"], entry_id if whole else "")
+        return Redaction(survey["texts"], entry_id if whole else "", survey.get("namesakes", ()))
 
     def _changes(self, redaction: Redaction) -> tuple[dict[str, bytes], list[str]]:
         """The library's files that hold the text, without it, and the entries that do."""
@@ -132,11 +132,8 @@ class Purge:
 
     def _in_history(self, redaction: Redaction, step: str) -> dict[str, int]:
         history, repository = self._history, self._history.repository
-        request = {
-            "texts": redaction.texts,
-            "wholeId": redaction.whole,
-            "published": self._sync.state.published(),
-        }
+        described = [redaction.texts, redaction.whole, redaction.namesakes]
+        request = {"redaction": described, "published": self._sync.state.published()}
         tip = history.snapshot()
         if step == "count":
             reply = self._ask(step, tip, **request)

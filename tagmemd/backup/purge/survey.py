@@ -1,0 +1,81 @@
+"""What one entry has ever held. Before two libraries were joined, its id may have named another entry."""
+
+import io
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import cache
+
+from dulwich.objects import parse_tree
+
+from tagmemd.backup.compaction.children import Message
+from tagmemd.backup.compaction.objects import Objects, links
+from tagmemd.backup.purge.redaction import records_holding, split_header
+from tagmemd.backup.sync.graph import ancestry, merge_bases
+from tagmemd.backup.sync.leaks import as_text
+from tagmemd.backup.sync.outgoing import Commits
+from tagmemd.engine import cells, secrets
+from tagmemd.engine.layout import CSV
+from tagmemd.engine.records import read_records
+from tagmemd.errors import Refusal
+
+# An entry's text that is shorter than this, in bytes, also occurs in other entries by chance.
+_DISTINCTIVE = 12
+Row = dict[str, str]
+
+
+class Survey:
+    def __init__(self, objects: Objects, entry_id: str) -> None:
+        self._objects = objects
+        self._parents = Commits(objects).parents
+        self._rows_in = cache(lambda blob: _rows(as_text(objects.read(blob).data), entry_id))
+
+    def run(self, tip: bytes, *, whole: bool) -> Message:
+        """`texts` are to be replaced. `namesakes` are the contents of other entries that had this id."""
+        # Oldest first, which is the order in which deltas are quickest to read.
+        commits = list(ancestry([tip], self._parents))[::-1]
+        rows = {commit: self._rows_at(commit) for commit in commits}
+        own = list(ancestry([tip], self._parents_with_entry))
+        contents = _contents(row for commit in own for row in rows[commit])
+        prose = {cell for commit in own for row in rows[commit] for cell in row.values()}
+        texts = [cell[secret.start : secret.end] for cell in prose for secret in secrets.find(cell)]
+        if whole:
+            texts += [
+                text for text in contents if len(text.encode()) >= _DISTINCTIVE and text != secrets.MASK
+            ]
+        namesakes = _contents(row for held in rows.values() for row in held) - contents
+        return {"texts": texts, "namesakes": sorted(namesakes), "known": bool(contents)}
+
+    def _parents_with_entry(self, commit: bytes) -> list[bytes]:
+        """At a merge of two sides that each gave out the id, only the side whose entry kept it."""
+        parents = self._parents(commit)
+        if len(parents) < 2 or not (kept := _contents(self._rows_at(commit))):
+            return parents
+        same = [parent for parent in parents if _contents(self._rows_at(parent)) <= kept]
+        if same in ([], parents) or any(
+            map(self._rows_at, merge_bases(parents[:1], parents[1:], self._parents))
+        ):
+            return parents
+        return same if any(map(self._rows_at, same)) else parents
+
+    def _rows_at(self, commit: bytes) -> list[Row]:
+        found = links(self._objects.read(commit))[0]
+        for part in CSV.encode().split(b"/"):
+            children = {name: child for name, _, child in parse_tree(self._objects.read(found).data, 20)}
+            if part not in children:
+                return []
+            found = children[part]
+        return self._rows_in(found)
+
+
+def _contents(rows: Iterable[Row]) -> set[str]:
+    return {row.get("内容", "").strip() for row in rows}
+
+
+def _rows(text: str, entry_id: str) -> list[Row]:
+    rows = []
+    with suppress(Refusal):
+        header, body = split_header(text)
+        for start, end in records_holding(text, body, [entry_id]):
+            for record in read_records(io.StringIO(text[start:end], newline=""), header.delimiter):
+                rows.append(dict(zip(header.names, map(cells.unguard, record.cells or ()), strict=False)))
+    return [row for row in rows if row.get("id", "").strip() == entry_id]
