@@ -1,6 +1,6 @@
 """Measures how often `memory_recall` and `POST /context` find the right memory, on a real daemon.
 
-    python benchmarks/quality.py DATASETS [--model NAME_OR_FOLDER] [--sets cap-zh ...] [--shuffle]
+    python -m benchmarks.quality DATASETS [--model NAME_OR_FOLDER] [--sets cap-zh ...] [--shuffle]
 
 Each set in DATASETS is a folder with `corpus.jsonl` (id, group, text) and `queries.jsonl` (id, group, text,
 relevant). Each group becomes a library of its own. Search was tuned on the queries whose id has an even
@@ -9,25 +9,23 @@ how much comes from related entries having been written one after the other.
 """
 
 import argparse
-import csv
 import json
-import os
 import random
-import subprocess
 import sys
 import tempfile
 import time
 import zlib
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from datetime import date
 from pathlib import Path
 from statistics import mean
 from typing import Any
 
-from tagmemd.client import Client, running
-from tagmemd.engine.entry import ACTIVE, COLUMNS, DISTILLED, INFERRED, ON_DEMAND, STABLE, UNIVERSAL, Entry
+from benchmarks.rig import Connection, fill
+from tagmemd.engine.entry import ACTIVE, DISTILLED, INFERRED, ON_DEMAND, STABLE, UNIVERSAL, Entry
+from tests.support.daemon import Daemon
 
 SETS = ("cap-zh", "cap-en", "locomo-facts", "cap-mixed")
 SESSION = {"id": "quality", "cwd": "", "agent": "benchmark"}
@@ -41,49 +39,31 @@ def by_group(path: Path) -> dict[str, list[Record]]:
     return groups
 
 
-def write_library(root: Path, corpus: list[Record]) -> dict[str, str]:
-    """Returns the set's id for each of ours."""
+def as_entries(corpus: list[Record]) -> Iterator[Entry]:
     today = date.today()
     blank = Entry(date=str(today), stability=STABLE, distance=ON_DEMAND, project=UNIVERSAL, status=ACTIVE)
-    records = {f"M-{today:%Y%m%d}-{number:03}": record for number, record in enumerate(corpus, 1)}
-    (root / "store").mkdir(parents=True)
-    with (root / "store" / "memory.csv").open("w", encoding="utf-8", newline="") as file:
-        writer = csv.writer(file, lineterminator="\n")
-        writer.writerow(COLUMNS)
-        for key, record in records.items():
-            writer.writerow(
-                blank._replace(id=key, content=record["text"], source=INFERRED, kind=DISTILLED)[:-1]
-            )
-    return {key: record["id"] for key, record in records.items()}
+    for number, record in enumerate(corpus, 1):
+        yield blank._replace(
+            id=f"M-{today:%Y%m%d}-{number:03}", content=record["text"], source=INFERRED, kind=DISTILLED
+        )
 
 
 @contextmanager
-def daemon(folder: Path, model: str) -> Iterator[Client]:
-    home = folder / "state"
-    home.mkdir()
+def serving(entries: list[Entry], model: str) -> Iterator[Connection]:
     semantic = f"model = {json.dumps(model)}" if model else "enabled = false"
-    settings = f"port = 0\nnotifications = false\nnotice = false\n[semantic]\n{semantic}\n"
-    (home / "config.toml").write_text(settings, "utf-8")
-    environment = os.environ | {"TAGMEMD_HOME": str(home), "DSH_HOME": str(folder / "dsh")}
-    command = [sys.executable, "-m", "tagmemd", "serve", "--data-dir", str(folder / "data")]
-    with subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL) as process:
-        try:
-            while not (address := running(home)):
-                if process.poll() is not None:
-                    sys.exit("The daemon did not start.")
-                time.sleep(0.1)
-            client = Client(address)
-            while not client.get("/status")["indexed"]:
-                for alert in client.get("/alerts")["alerts"]:
-                    if alert["code"] == "SEMANTIC_MODEL":
-                        sys.exit(alert["text"])
-                time.sleep(0.5)
-            yield client
-        finally:
-            process.terminate()
+    settings = f"port = 0\nnotifications = false\n[semantic]\n{semantic}\n"
+    with tempfile.TemporaryDirectory() as folder, closing(Daemon(Path(folder), settings)) as daemon:
+        fill(daemon, entries)
+        daemon.start()
+        while not daemon.get("/status")["indexed"]:
+            for alert in daemon.get("/alerts")["alerts"]:
+                if alert["code"] == "SEMANTIC_MODEL":
+                    sys.exit(alert["text"])
+            time.sleep(0.3)
+        yield Connection.to(daemon)
 
 
-def ask(client: Client, query: Record, ids: dict[str, str]) -> tuple[float, float, float]:
+def ask(client: Connection, query: Record, ids: dict[str, str]) -> tuple[float, float, float]:
     """Recall@10, the reciprocal rank, and whether a relevant entry is sent unasked."""
     relevant = set(query["relevant"])
     arguments = {"query": query["text"], "limit": 10}
@@ -103,12 +83,12 @@ def measure(folder: Path, model: str, shuffle: bool) -> None:
     for group, corpus in by_group(folder / "corpus.jsonl").items():
         if shuffle:
             random.Random(1).shuffle(corpus)
-        with tempfile.TemporaryDirectory() as scratch:
-            ids = write_library(Path(scratch) / "data", corpus)
-            with daemon(Path(scratch), model) as client:
-                for query in queries[group]:
-                    half = "held out" if zlib.crc32(query["id"].encode()) % 2 else "tuned on"
-                    halves[half].append(ask(client, query, ids))
+        entries = list(as_entries(corpus))
+        ids = {entry.id: record["id"] for entry, record in zip(entries, corpus, strict=True)}
+        with serving(entries, model) as client:
+            for query in queries[group]:
+                half = "held out" if zlib.crc32(query["id"].encode()) % 2 else "tuned on"
+                halves[half].append(ask(client, query, ids))
     for half, results in (halves | {"all": [*halves["tuned on"], *halves["held out"]]}).items():
         figures = " | ".join(f"{100 * mean(column):.1f}" for column in zip(*results, strict=True))
         print(f"| {folder.name} | {half} | {len(results)} | {figures} |", flush=True)

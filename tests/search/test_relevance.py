@@ -50,3 +50,8 @@ def test_a_pasted_log_drowns_neither_the_question_nor_its_error(filled):
 def test_retired_entries_are_never_sent(shelf):
     shelf.add(PNPM, status="已归档")
     assert shelf.relevant("install with pnpm") == []
+
+
+def test_a_function_word_inside_a_name_tells_nothing(shelf):
+    shelf.add("Jon lost his job at the bakery")
+    assert shelf.relevant("created_at") == shelf.find("created_at") == []

@@ -73,6 +73,7 @@ class Catalog:
         wording = Wording(query)
         if not wording.leads and len(wording.strays) < 2:
             wording = Wording(query, ignored=frozenset())
+        wording.condense()
         view = self._indexer.view()
         asked = Query(wording, view, complete=True)
         search = Search(asked, view, self._read, depth=offset + limit, accept=accept, retired=retired)

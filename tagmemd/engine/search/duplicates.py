@@ -2,42 +2,39 @@
 
 from tagmemd.engine.search.document import Reader
 from tagmemd.engine.search.store import Probe
-from tagmemd.engine.search.tokeniser import is_cjk, overlap, tokens
+from tagmemd.engine.search.tokeniser import narrow, normal_form, overlap, terms, tokens
 from tagmemd.engine.search.view import View
 
 NEAR = 0.8
-# Candidates come best first, so after one this far off the rest are not looked at.
-_FAR = 0.3
-_SAMPLE = 16
-_RAREST = 8
-_COMPARED = 5
+# Of the sample. With less in its raw text, a candidate is not worth tokenising.
+_PLAUSIBLE = 0.65
+_SAMPLE = 14
+_RAREST = 5
+_COMPARED = 3
 
 
 def near_duplicates(body: str, view: View, read: Reader) -> dict[str, float]:
-    own = tokens(body)
+    own = terms(normal_form(body))
     # A single character is never rarer than the pairs that it stands in.
-    telling = sorted(term for term in own if len(term) > 1 or not is_cjk(term)) or sorted(own)
-    sample = telling[:: len(telling) // _SAMPLE + 1]
-    view.survey(sample)
-    known = sorted(filter(view.frequency, sample), key=view.frequency)
-    if len(known) * 2 < len(sample):
-        return {}
-    # Where many documents are alike, the commoner terms would make each write slower as the library grows.
-    rarest = [term for place, term in enumerate(known[:_RAREST]) if place < 2 or view.frequency(term) < 2000]
-    probe = Probe(dict.fromkeys(rarest, 1.0))
-    _, committed = view.committed(probe, _COMPARED, retired=False, count=False)
-    return _compare(own, committed, read) | _compare(
-        own, view.waiting(probe, retired=False)[:_COMPARED], read
-    )
-
-
-def _compare(own: frozenset[str], keys: list[str], read: Reader) -> dict[str, float]:
+    telling = [term for term in own if len(term) > 1] or own
+    sample = list(dict.fromkeys(telling[:: len(telling) // _SAMPLE + 1]))
+    frequency = {term: view.committed_frequency(term) for term in sample}
+    by_rarity = sorted(sample, key=frequency.__getitem__)
+    # A stem's last letter may not be in the text: "proxi".
+    needles = [term[: max(2, min(5, len(term) - 1))] for term in by_rarity[:_RAREST]]
+    candidates = view.drafts_with(needles, _COMPARED)
+    known = [term for term in by_rarity if frequency[term]]
+    if len(known) * 2 >= len(sample):
+        # Where many documents are alike, commoner terms would make each write slower as the library grows.
+        rarest = [term for place, term in enumerate(known[:_RAREST]) if place < 2 or frequency[term] < 2000]
+        candidates += view.committed(
+            Probe(dict.fromkeys(rarest, 1.0)), _COMPARED, retired=False, count=False
+        )[1]
+    openings = [term[:3] for term in sample]
     found = {}
-    for key in keys:
-        document = read(key)
-        similarity = overlap(own, tokens(document.body)) if document else _FAR
-        if similarity >= NEAR:
+    for key in candidates:
+        other = document.body if (document := read(key)) and not document.retired else ""
+        shared = sum(map(narrow(other).casefold().__contains__, openings))
+        if shared >= _PLAUSIBLE * len(sample) and (similarity := overlap(set(own), tokens(other))) >= NEAR:
             found[key] = similarity
-        elif similarity < _FAR:
-            break
     return found

@@ -25,6 +25,7 @@ _RARE = 0.01
 _BY_CHANCE = 3
 # Bounds on the work of one search. The commonest terms, which say least, are the ones left out.
 _MOST_TERMS = 48
+_MOST_LEADS = 16
 _MOST_POSTINGS = 80_000
 
 _PREFIX = re.compile("[a-z]{4,}")
@@ -91,11 +92,12 @@ class Query:
         if len(strays) < quorum or sum(map(self._view.frequency, strays)) > _MOST_POSTINGS // 2:
             strays = {}
         leads: dict[str, float] = {}
-        postings = 0
+        postings = own = 0
         for term in sorted(self._leads, key=self._view.frequency):
             postings += self._view.frequency(term)
-            if postings > _MOST_POSTINGS and len(leads) > 1:
+            if (postings > _MOST_POSTINGS and len(leads) > 1) or own == _MOST_LEADS:
                 break
+            own += term in self.weights
             # A pair also speaks for its characters, which the index counts only once they have a quorum.
             leads[term] = 1.0 if self._leads[term] == PAIR else self._leads[term]
         return Probe(leads, strays, quorum)

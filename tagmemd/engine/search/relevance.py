@@ -32,7 +32,7 @@ _CHARACTER = 0.45
 # A word that the library has never seen suggests another subject, the more so the more it has seen.
 _UNKNOWN = 1.1
 # The evidence needed for a message of one word, its growth with the number of words, and its bounds.
-_FOR_ONE_WORD = 0.5
+_FOR_ONE_WORD = 0.53
 _GROWTH = 0.55
 _LEAST, _MOST = 0.3, 3.0
 # Once the message is known to be on a subject of the library, less is asked of the next documents.

@@ -13,11 +13,14 @@ from tagmemd.engine.search.view import View
 Neighbours = Callable[[str], Iterable[str]]
 
 # It does not grow with the page, or one page would repeat what another has shown.
-_WINDOW = 24
+_WINDOW = 18
+# With more terms than this, the index's own order is good and close scoring is dear, so little is done.
+_MANY_TERMS = 14
+_NARROW_WINDOW = 8
 # Documents written one after the other tend to share a subject, so each gains a share of its best
 # neighbour's score. The leaders' neighbours are scored too, if the index has them within reach.
 _LEADERS = 3
-_REACH = 200
+_REACH = 120
 _NEIGHBOUR = 0.2
 
 
@@ -38,19 +41,18 @@ class Search:
         self._read = read
         self._accept = accept
         self._retired = retired
+        window, reach = (_NARROW_WINDOW,) * 2 if len(query.needles) > _MANY_TERMS else (_WINDOW, _REACH)
         waiting = view.waiting(query.probe, retired=retired)
-        limit = sys.maxsize if accept else max(depth, _REACH)
+        limit = sys.maxsize if accept else max(depth, reach)
         self.total, committed = view.committed(query.probe, limit, retired=retired)
         if accept:
             waiting, committed = list(filter(accept, waiting)), list(filter(accept, committed))
             self.total = len(committed)
         self.total += len(waiting)
-        self.rest = waiting[_WINDOW:] + committed[_WINDOW:]
-        self._reached = {*waiting[:_REACH], *committed[:_REACH]}
+        self.rest = waiting[window:] + committed[window:]
+        self._reached = {*waiting[:reach], *committed[:reach]}
         self.passages: dict[str, Passage] = {
-            key: passage(document)
-            for key in committed[:_WINDOW] + waiting[:_WINDOW]
-            if (document := read(key))
+            key: passage(document) for key in committed[:window] + waiting[:window] if (document := read(key))
         }
 
     def admit(self, key: str) -> bool:

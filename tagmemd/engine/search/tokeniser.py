@@ -22,6 +22,8 @@ _FIRST_CJK = _CJK[0]
 _PIECE = re.compile(f"[{_CJK}]+|[!#-'*+\\--:<-Z\\\\^-z|~\u00a1-\u2012\u2019]{{1,200}}")
 _RUN = re.compile(f"[{_CJK}]+")
 _PLAIN = re.compile(r"([A-Za-z][a-z]*|[0-9]+)[.:!?]?")
+_CODE = re.compile(r"([A-Za-z][a-z]+|[A-Z]{2,})([0-9]+)")
+_GLUE = re.compile(r"(?<!\d)\.|\.(?!\d)")
 _ACCENT = re.compile("[\u0300-\u036f]")
 _CLITIC = re.compile(r"(?<=\w)(?:n['’]t|['’](?:s|d|m|ll|re|ve))\b", re.IGNORECASE)
 _COMPOUND = re.compile(r"[^\W_]+(?:[-_./\\:@]+[^\W_]+)*")
@@ -79,12 +81,14 @@ def _split(part: str) -> list[str]:
 
 def _glue(parts: tuple[str, ...] | list[str]) -> str:
     # 3.11 is not 311.
-    return stem(re.sub(r"(?<!\d)\.|\.(?!\d)", "", ".".join(parts)))
+    return stem(_GLUE.sub("", ".".join(parts)))
 
 
 def word(piece: str) -> Word:
     if plain := _PLAIN.fullmatch(piece):
         return Word((stem(plain[1]),), (), ())
+    if code := _CODE.fullmatch(piece):
+        return Word((stem(code[1]), code[2]), (), (piece.lower(),))
     piece = _CLITIC.sub("", _ACCENT.sub("", unicodedata.normalize("NFD", piece)))
     parts: list[str] = []
     joints: list[str] = []

@@ -92,6 +92,15 @@ class View:
                 needle = term.removesuffix("i") if len(term) > 3 and not is_cjk(term) else term
                 self._holders[term] = list(compress(self._drafts, map(contains, texts, repeat(needle))))
 
+    def committed_frequency(self, term: str) -> int:
+        return self._snapshot.frequency(term)
+
+    def drafts_with(self, needles: Iterable[str], limit: int) -> list[str]:
+        """The drafts whose raw text holds most of these. It tokenises nothing."""
+        texts = [draft.text() for draft in self._drafts.values()]
+        holders = (compress(self._drafts, map(contains, texts, repeat(needle))) for needle in needles)
+        return [key for key, _ in Counter(chain.from_iterable(holders)).most_common(limit)]
+
     def completions(self, prefix: str, limit: int) -> list[str]:
         found = self._snapshot.completions(prefix, limit)
         if len(self._drafts) <= MOST_DRAFTS:

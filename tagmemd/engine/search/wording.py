@@ -14,6 +14,7 @@ from tagmemd.engine.search.vocabulary import (
 # Shares of a word's weight. Single characters carry Chinese; pairs only confirm the order.
 PAIR = 0.25
 _GLUED = 0.7
+_MANY_CHARACTERS = 16
 # The rest of a longer text is not read.
 _MOST_PIECES = 400
 _MOST_CHARACTERS = 200
@@ -61,12 +62,22 @@ class Wording:
         parts, joints, wholes = word(piece)
         is_code = len(parts) > 1 and any(map(str.isdigit, piece))
         for part in parts:
-            is_slight = len(part) == 1 or (is_code and not (len(part) > 3 and part.isalpha()))
+            is_slight = (
+                len(part) == 1
+                or part in FUNCTION_WORDS
+                or (is_code and not (len(part) > 3 and part.isalpha()))
+            )
             is_bit = is_slight and len(parts) > 1 and bool(wholes)
             (self.bits if is_bit else self.leads)[part] = 1.0
         (self.bits if is_code else self.leads).update(dict.fromkeys(joints, _GLUED))
         self.leads.update(dict.fromkeys(wholes, _GLUED))
         self.words += (part for part in parts if part in self.leads)
+
+    def condense(self) -> None:
+        """In a long text of Chinese the pairs say enough, and the characters would double the work."""
+        if len(self.strays) > _MANY_CHARACTERS:
+            self.strays, self.bits, self.words = {}, {}, [known for known in self.words if not is_cjk(known)]
+            self.leads = dict.fromkeys(self.leads, 1.0)
 
     def shares(self) -> dict[str, float]:
         return self.leads | self.strays | self.bits
