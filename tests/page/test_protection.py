@@ -120,3 +120,26 @@ def test_sync_is_set_up_after_a_preview_and_shows_its_state(daemon, new_page, tm
     press(page, "Turn off")
     press(dialog(page), "Turn off")
     expect(page.get_by_role("button", name="Set up sync…")).to_be_visible()
+
+
+def test_a_secret_typed_by_hand_is_named_and_erased(page, workshop):
+    secret = b"ghp_" + b"z9Y8x7W6v" * 4
+    entry_id = workshop.write("Ravens cache PLACEHOLDER")
+    workshop.csv.write_bytes(workshop.csv.read_bytes().replace(b"PLACEHOLDER", secret))
+    page.get_by_role("region", name="Alerts").get_by_role("link", name=entry_id).click()
+    press(page, "Erase it…")
+    expect(dialog(page)).to_contain_text("1 entry")
+    press(dialog(page), "Erase")
+    expect(toast(page, "The secret was erased")).to_be_visible()
+    assert secret not in workshop.csv.read_bytes()
+
+
+def test_maintenance_is_folded_and_checks_notices_and_history(page):
+    go(page, "settings")
+    expect(page.get_by_text("Notice files")).to_be_attached()
+    expect(page.get_by_text("Notice files")).to_be_hidden()
+    page.get_by_role("link", name="Maintenance").click()
+    press(page, "Check now")
+    expect(toast(page, "Checked 0 files")).to_be_visible()
+    press(page, "Check the history and backup")
+    expect(toast(page, "all sound")).to_be_visible()

@@ -1,5 +1,6 @@
 import http.client
 import json
+import re
 from contextlib import closing
 
 import pytest
@@ -11,20 +12,22 @@ ANONYMOUS = {"Authorization": None}
 
 
 def test_the_files_need_no_token_and_carry_a_strict_policy(exhibit):
-    status, headers, _ = exhibit.request("GET", f"{API}/page/", headers=ANONYMOUS)
+    status, headers, index = exhibit.request("GET", f"{API}/page/", headers=ANONYMOUS)
     policy = headers["Content-Security-Policy"]
     assert status == 200
     assert "default-src 'none'" in policy and "frame-ancestors 'self'" in policy and "unsafe" not in policy
-    script = exhibit.request("GET", f"{API}/page/main.js", headers=ANONYMOUS)[1]
-    assert script["Content-Type"].startswith("text/javascript")
-    assert exhibit.request("GET", f"{API}/page/main.js", headers={"If-None-Match": script["ETag"]})[0] == 304
+    assert headers["Cache-Control"] == "no-store"
+    name = re.search(r'src="(.+?)"', index.decode())[1]
+    script = exhibit.request("GET", f"{API}/page/{name}", headers=ANONYMOUS)[1]
+    assert script["Content-Type"].startswith("text/javascript") and "immutable" in script["Cache-Control"]
+    assert exhibit.request("GET", f"{API}/page/older/main.js")[1]["Cache-Control"] == "no-store"
 
 
 @pytest.mark.parametrize(
     "name", ["../pyproject.toml", "..%2Fcontrib%2Fdsh%2Fclient.js", "lib", "lib/types.d.ts"]
 )
 def test_nothing_else_is_served(exhibit, name):
-    assert exhibit.request("GET", f"{API}/page/{name}")[0] == 404
+    assert exhibit.request("GET", f"{API}/page/any/{name}")[0] == 404
 
 
 @pytest.mark.parametrize(("path", "target"), [("/", "tag-memory-api/page/"), (f"{API}/page", "page/")])

@@ -94,7 +94,12 @@ const result = ({ text, guide, guideChars, sent, leftOut }) => [
       h('summary', h('span.grow', t('sent')), h('span.count', number(sent.length))),
       h('ul.plain', sent.map(sentRow)),
     ),
-  leftOut.length > 0 && h('section', h('h2', t('leftOut')), leftOut.map(leftOutGroup)),
+  leftOut.length > 0 &&
+    h(
+      'section',
+      h('h2', t('leftOut')),
+      leftOut.map((group) => (group.entries.length ? leftOutGroup(group) : h('p.hint', group.explanation))),
+    ),
 ]
 
 /** @param {Preview['sent'][0]} item */
@@ -122,7 +127,7 @@ const leftOutGroup = ({ why, explanation, count, entries }) =>
         h('li.row', linkTo(id, project), h('span.clip.grow', title), h('span.hint', project)),
       ),
     ),
-    entries.length > 0 && count > entries.length && h('p.hint', t('andMore', { count: count - entries.length })),
+    count > entries.length && h('p.hint', t('andMore', { count: count - entries.length })),
   )
 
 /** The exact text, one element a line, so that headings stand out and long lines hang. @param {string} text */

@@ -39,6 +39,10 @@ const PATHS = {
   up: 'M8 13V3M4 7l4-4 4 4',
 }
 
+/** @param {number} size */
+export const logo = (size) =>
+  h('img', { src: new URL('../icon.svg', import.meta.url).href, alt: '', width: size, height: size })
+
 /** @typedef {keyof typeof PATHS} IconName */
 
 /** @param {IconName} name */

@@ -59,8 +59,20 @@ export function view() {
 }
 
 /** A hand-written dictionary may hold any JSON where a sentence is expected. @param {unknown} value @returns {string} */
+const plain = (value) =>
+  value && typeof value === 'object' ? Object.values(value).map(plain).join(' · ') : String(value ?? '')
+
+/** Its sentences are written for a model, with Markdown's code and bold. @param {unknown} value */
 const prose = (value) =>
-  value && typeof value === 'object' ? Object.values(value).map(prose).join(' · ') : String(value ?? '')
+  plain(value) &&
+  plain(value)
+    .split(/(`[^`]+`|\*\*[^*]+\*\*)/)
+    .map((part, at) => {
+      if (at % 2 === 0) return part
+      return part.startsWith('`')
+        ? h('code.term', part.slice(1, -1))
+        : h('strong', part.slice(2, -2).replaceAll('`', ''))
+    })
 
 /** @param {unknown} items */
 const list = (items) =>

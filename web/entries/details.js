@@ -15,8 +15,9 @@ import { eraseSecret } from './health.js'
 import { isLive } from './query.js'
 import { t } from './text.js'
 
-/** @import { Child, Details } from '../lib/types.js' */
+/** @import { Child, Details, Entry } from '../lib/types.js' */
 
+const SUPERSEDES = /(?:^|；)取代：M-[\w-]+(?=；|$)/g
 const PROSE = ['环境', '原因', '备注']
 // The ledger knows better than the last four cells, and the strength section shows what it knows.
 const SHOWN_APART = ['id', '内容', ...PROSE, '强度', '最后强化', '已验证项目', '使用次数']
@@ -52,7 +53,12 @@ export function detailsPane(id) {
 
 /** @param {Details} found */
 function body(found) {
-  const { entry } = found
+  // The chain below says what the entry replaced.
+  /** @type {Entry} */
+  const entry = {
+    ...found.entry,
+    备注: found.chain.length > 1 ? found.entry.备注.replace(SUPERSEDES, '').replace(/^；/, '') : found.entry.备注,
+  }
   const pattern = matcher(param('q'))
   const tags = Object.keys(entry).filter((name) => !SHOWN_APART.includes(name))
   /** @type {[string, Child][]} */

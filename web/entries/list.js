@@ -18,7 +18,7 @@ const DEFAULT_COLUMNS = ['id', '内容', '时间', '稳定性', '成熟度', '�
 /** In pixels, for English and for Chinese. The content takes what is left. @type {Record<string, number[]>} */
 const WIDTHS = {
   内容: [300, 300],
-  时间: [88, 88],
+  时间: [92, 92],
   稳定性: [90, 66],
   成熟度: [76, 56],
   距离: [86, 60],
@@ -60,7 +60,7 @@ function contentLink(entry, pattern) {
     'data-step': '',
     'aria-current': entry.id === param('open'),
   }
-  return h('a.content', props, entry.内容 ? excerpt(entry.内容, pattern, 300) : entry.id)
+  return h('a.content', props, entry.内容 ? excerpt(entry.内容, pattern, 240) : entry.id)
 }
 
 /** @param {Entry[]} entries @param {Selection} selection */

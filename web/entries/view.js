@@ -16,10 +16,14 @@ import { welcome } from './welcome.js'
 
 /** @import { Entry } from '../lib/types.js' */
 
-const entries = pagedResource(['library'], async (/** @type {Record<string, string>} */ query, offset, limit) => {
-  const { hits, total } = await get('entries', { ...query, offset, limit })
-  return { items: /** @type {Entry[]} */ (hits), total, key: JSON.stringify(query) }
-})
+// A row that becomes damaged leaves the list, and only an alert says so.
+const entries = pagedResource(
+  ['library', 'alerts'],
+  async (/** @type {Record<string, string>} */ query, offset, limit) => {
+    const { hits, total } = await get('entries', { ...query, offset, limit })
+    return { items: /** @type {Entry[]} */ (hits), total, key: JSON.stringify(query) }
+  },
+)
 
 export function view() {
   const list = entries({ q: param('q').trim(), cond: condition(), sort: sort() }, pageSize())

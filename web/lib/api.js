@@ -2,7 +2,7 @@ import { recall, remember } from './storage.js'
 import { common } from './text.js'
 
 // Relative, so that the page also works behind DSH's proxy.
-const BASE = new URL('../../', import.meta.url)
+const BASE = new URL('../', location.href)
 
 export class Refusal extends Error {
   /** @param {string} code @param {string} text @param {any} [reply] */

@@ -15,7 +15,13 @@ export const ACTIVE = '生效'
 export const ARCHIVED = '已归档'
 
 export const dictionary = resource(['library', 'alerts'], () => /** @type {Promise<Dictionary>} */ (get('dict')))
-export const overview = resource(['library', 'alerts'], () => /** @type {Promise<Overview>} */ (get('overview')))
+
+const OVERVIEW_DELAY_MS = 600
+/** It takes a pass over every entry, and nothing in it is urgent, so the rows that are on their way go first. */
+export const overview = resource(['library', 'alerts'], async () => {
+  await new Promise((resolve) => setTimeout(resolve, OVERVIEW_DELAY_MS))
+  return /** @type {Overview} */ (await get('overview'))
+})
 
 export const status = resource(['library', 'alerts', 'settings'], async () => {
   /** @type {Status} */

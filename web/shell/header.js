@@ -4,7 +4,7 @@ import { openMerge } from '../backup/merge.js'
 import { openRestore } from '../backup/restore.js'
 import { syncStatus, syncSummary } from '../backup/sync.js'
 import { button } from '../components/controls.js'
-import { icon } from '../components/icon.js'
+import { icon, logo } from '../components/icon.js'
 import { badge } from '../components/states.js'
 import { frame } from '../lib/appearance.js'
 import { h } from '../lib/dom.js'
@@ -21,7 +21,7 @@ export const header = () =>
     'header',
     h(
       'div.title-row',
-      !frame && h('img', { src: 'icon.svg', alt: '', width: 22, height: 22 }),
+      !frame && logo(22),
       h('h1.grow', t('title')),
       button(t('backUp'), backUp, { icon: 'backup', busy: backingUp.busy }),
       button(t('restore'), openRestore, { icon: 'restore', class: 'quiet compact' }),

@@ -1,3 +1,4 @@
+import { logo } from '../components/icon.js'
 import { command, notice } from '../components/states.js'
 import { frame } from '../lib/appearance.js'
 import { h } from '../lib/dom.js'
@@ -13,7 +14,7 @@ export function failedLink(error) {
 export const signedOut = () =>
   h(
     'main.signed-out',
-    h('img', { src: 'icon.svg', alt: '', width: 40, height: 40 }),
+    logo(40),
     h('h1', t('signInTitle')),
     h('p.muted', t(frame ? 'signInHost' : 'signInText')),
     !frame && command('tagmemd open'),
