@@ -39,6 +39,8 @@ def build(
     cards = Cards(library)
     stack.callback(cards.close)
     history = History(library)
+    repository = history.repository
+    library.follow_history(lambda: repository.files(tip) if (tip := repository.tip()) else {})
     backups, sync = Backups(library, history), Sync(library, history)
     return Parts(
         config=config,

@@ -1,6 +1,7 @@
 """Takes in what other programs did to memory.csv, and tells a person when that needs a look."""
 
 import time
+from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -9,6 +10,7 @@ from tagmemd.alerts import Action, Alerts
 from tagmemd.engine import holders, story
 from tagmemd.engine.change import RowChange, compare
 from tagmemd.engine.entry_file import EntryFile
+from tagmemd.engine.journal import Route
 from tagmemd.engine.layout import Signature, read_if_present, signature
 from tagmemd.engine.outside import Verdict, judge
 from tagmemd.engine.set_aside import set_aside
@@ -149,8 +151,7 @@ class Adoption:
         changes = [] if first else compare(file.good.entries, verdict.entries)
         if is_open and any(row.after is None for row in changes):
             self._doubt()
-        if arrived := [row for row in changes if row.before is None]:
-            file.journal.record(arrived, "merged" if verdict.stale else "written")
+        self._record(changes, verdict)
         file.note_ids(changes)
         if file.behind and not verdict.rescued:
             # What looked like a stale copy was only the first part of this save.
@@ -169,6 +170,21 @@ class Adoption:
         report_deleted(self._alerts, changes)
         return [] if first else compare(shown.entries, file.table.entries)
 
+    def _record(self, changes: Sequence[RowChange], verdict: Verdict) -> None:
+        routes: dict[Route, list[RowChange]] = defaultdict(list)
+        for row in changes:
+            if row.before is None:
+                routes[
+                    "typed" if row.entry.id in verdict.numbered else "merged" if verdict.stale else "written"
+                ].append(row)
+            # The next save of a stale copy is likely the same editor's, which may take its own edit back.
+            elif not verdict.stale:
+                routes["adopted"].append(row)
+        if verdict.rescued:
+            routes["rescued"] = []
+        for route, rows in routes.items():
+            self._file.journal.record(rows, route)
+
     def _report(self, rescued: Sequence[str], sheet: Sheet, data: bytes) -> None:
         if rescued:
             text = say("library.stale_save", count=len(rescued), ids=story.some(rescued))
@@ -181,7 +197,7 @@ class Adoption:
 
     def _judge(self, sheet: Sheet, first: bool) -> Verdict:
         if first and all(entry.id for entry in sheet.entries):
-            return Verdict(sheet.entries, [], stale=False, wiped=False)
+            return Verdict(sheet.entries, [], stale=False, numbered=set(), wiped=False)
         file = self._file
         return judge(file.good, sheet, file.journal.newest_first(), lambda _: file.new_id())
 
@@ -198,21 +214,21 @@ class Adoption:
 
     def _without_torn_row(self, data: bytes) -> bytes:
         """A crash in the middle of an append leaves part of a row that was never acknowledged."""
-        start = data.rfind(b"\nM") + 1
-        if not start or start < len(data) - 2**20:
+        if not data.startswith(b"id,") or (data.endswith(b"\n") and data.count(b'"') % 2 == 0):
             return data
+        # It may have been cut inside a character.
+        readable = data.decode(errors="ignore").encode()
+        damage = []
+        with suppress(Refusal):
+            damage = self._parse(readable).damage if data.startswith(readable) else []
+        last = damage[-1].raw.encode() if damage else b""
+        if not last.startswith(b"M") or not readable.endswith(last) or damage[-1].id in self._file.good.by_id:
+            return data
+        # Only a cut inside a multi-line cell can leave a line break at the end.
+        if last.endswith(b"\n") and damage[-1].problem != "quote":
+            return data
+        start = len(readable) - len(last)
         tail = data[start:]
-        try:
-            last = self._parse(data[: data.find(b"\n") + 1] + tail)
-            # Cut inside a multi-line cell, a row ends in a line break; otherwise only a whole row does.
-            torn = last.count == len(last.damage) == 1 and (
-                last.damage[0].problem == "quote" or tail[-1:] != b"\n"
-            )
-            torn &= last.count == 1 and not (last.damage and last.damage[0].id in self._file.good.by_id)
-        except Refusal:
-            torn = b"\n" not in tail or tail.count(b'"') % 2 == 1
-        if not torn or not data.startswith(b"id,"):
-            return data
         path = set_aside(self._state, "half-row.csv", tail)
         self._alerts.post("HALF_ROW", say("library.half_row", path=path), again=True)
         return data[:start]

@@ -15,7 +15,9 @@ _CAUGHT_UP = b'"caught up"'
 
 # written: reached the CSV. pending: has not yet, so no copy can hold it.
 # merged: came from a stale copy, so finding it in a file says nothing about that file's age.
-Route = Literal["written", "pending", "merged"]
+# typed: the same, for a row that we numbered. adopted: cells changed or rows removed by someone else.
+# rescued: no change, but a mark that a stale copy was saved here.
+Route = Literal["written", "pending", "merged", "typed", "adopted", "rescued"]
 
 
 class Step(NamedTuple):

@@ -116,6 +116,9 @@ class Library:
     def id_suffix(self, suffix: str) -> None:
         self.file.ids.suffix = suffix
 
+    def follow_history(self, last_snapshot: Callable[[], Mapping[str, bytes]]) -> None:
+        self._disk.last_snapshot = last_snapshot
+
     def readable(self) -> Table:
         """The table, unless the library could not be opened: that must never look like an empty one."""
         if self.problem and not self._disk.opened:

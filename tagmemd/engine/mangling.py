@@ -49,7 +49,10 @@ def _is_same_number(old: str, new: str) -> bool:
     # Either may be written with a decimal comma, and the old one with commas between thousands.
     after = _NUMBER.fullmatch(new.replace(",", "."))
     readings = (_NUMBER.fullmatch(old.replace(",", comma)) for comma in (".", ""))
-    if not after:
+    # A spreadsheet drops zeros, and adds them only in a format such as 50.00% or 1.00E+03.
+    if not after or (
+        len(new) > len(old) and not after[2] and not after[3] and old[0] != "." and "e" not in old.lower()
+    ):
         return False
     shown = _value(after)
     for before in filter(None, readings):

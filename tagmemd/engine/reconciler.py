@@ -1,7 +1,7 @@
 """Keeps what is in memory in step with the data directory. Callers hold the library's mutex."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from tagmemd import durable
@@ -11,7 +11,7 @@ from tagmemd.engine.adoption import DOUBT_SECONDS, Adoption, NotSettled
 from tagmemd.engine.change import Change, RowChange, compare
 from tagmemd.engine.dictionary_file import DictionaryFile
 from tagmemd.engine.entry_file import EntryFile
-from tagmemd.engine.layout import DICTIONARY, INDEX, LEDGER, MISSES, Layout, read_if_present, signature
+from tagmemd.engine.layout import CSV, DICTIONARY, INDEX, LEDGER, MISSES, Layout, read_if_present, signature
 from tagmemd.engine.ledger import Ledger
 from tagmemd.engine.misses import Misses
 from tagmemd.engine.set_aside import set_aside
@@ -37,6 +37,9 @@ class Reconciler:
         self.adoption = Adoption(self.file, state, alerts)
         self._index_seen = signature(layout.index)
         self._looked = False
+        self._was_emptied = False
+        # The history sets this: the files of the newest snapshot.
+        self.last_snapshot: Callable[[], Mapping[str, bytes]] | None = None
         self.opened = False
         self.created = False
         # Why writes are refused just now. What was read before can still be read.
@@ -61,6 +64,9 @@ class Reconciler:
         self.report()
 
     def _look(self, hurry: bool) -> None:
+        layout = self._layout
+        if not self.file.is_unchanged() and not (layout.csv.exists() or layout.index.exists()):
+            self._was_emptied = self.file.copy.exists() and layout.store.is_dir()
         if not self.opened:
             self._open()
         if not self._layout.store.is_dir():
@@ -76,6 +82,19 @@ class Reconciler:
             if self.file.seen is None:
                 self.dictionary_file.put_back_if_missing()
             self._announce_rows(rows)
+        if self._was_emptied and self.last_snapshot:
+            self._refill(self.last_snapshot())
+
+    def _refill(self, files: Mapping[str, bytes]) -> None:
+        """The folder was deleted and made again, so the ledger and the cards went with the CSV."""
+        self._was_emptied = False
+        if "FILE_PUT_BACK" not in self._alerts:
+            return
+        root = self._layout.root
+        gone = {name: data for name, data in files.items() if name != CSV and not (root / name).exists()}
+        durable.replace_together({root / name: data for name, data in gone.items()}, self.file.plan)
+        self.reload_small_files()
+        self._announce(Change(say("library.refilled"), paths=list(gone), origin="restore"))
 
     def _announce_rows(self, rows: list[RowChange]) -> None:
         self._announce(Change(story.rows_edited(rows), rows, origin="outside"))

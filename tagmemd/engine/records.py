@@ -8,7 +8,7 @@ from typing import NamedTuple
 MAX_CELL_CHARS = 1_000_000
 csv.field_size_limit(MAX_CELL_CHARS)
 
-_ROW_START = re.compile(r'"?M-\d{8}-[\w-]+"?[,;\t|]')
+ROW_START = re.compile(r'"?M-\d{8}-[\w-]+"?[,;\t|]')
 
 
 class Record(NamedTuple):
@@ -39,7 +39,7 @@ def read_records(
         except csv.Error:
             cells = None
         if cells is None or (widths and len(taken) > 1 and len(cells) not in widths):
-            resume = next((at for at in range(1, len(taken)) if _ROW_START.match(taken[at])), None)
+            resume = next((at for at in range(1, len(taken)) if ROW_START.match(taken[at])), None)
             if resume:
                 returned += reversed(taken[resume:])
                 del taken[resume:]

@@ -7,14 +7,14 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import islice, repeat
+from itertools import dropwhile, islice, repeat
 from operator import itemgetter
 from typing import Literal, NamedTuple
 
 from tagmemd.engine import cells, dates
 from tagmemd.engine.entry import COLUMNS, DISTILLED, FIXED, VERBATIM, Entry, cell_reader
 from tagmemd.engine.header import Header, find_header, standard_order
-from tagmemd.engine.records import Record, read_records
+from tagmemd.engine.records import ROW_START, Record, read_records
 from tagmemd.engine.vocabulary import stored_value
 from tagmemd.errors import Refusal
 from tagmemd.messages import say
@@ -121,6 +121,9 @@ def read_sheet(data: bytes, name: object = "memory.csv", legacy_width: int = LEG
     lines = io.StringIO(decode(data, name), newline="")
     header = find_header(lines, name)
     reader = _Reader(header, legacy_width)
+    for record in read_records(_rows_above(lines, header), header.delimiter, reader.widths):
+        reader.take(record)
+    reader.line = header.line + 1
     while reader.take_plain_rows(lines):
         check_rows(reader.row, name)
     for record in read_records(lines, header.delimiter, reader.widths, spaced=header.spaced):
@@ -130,6 +133,13 @@ def read_sheet(data: bytes, name: object = "memory.csv", legacy_width: int = LEG
     # One comparison covers the encoding, a BOM, a title, the separator and the column order.
     sheet.tidy &= data.startswith((cells.record(sheet.header) + header.newline).encode())
     return sheet
+
+
+def _rows_above(lines: io.StringIO, header: Header) -> list[str]:
+    """A sort may take the header along with the rows, and people paste new rows at the very top."""
+    lines.seek(0)
+    above = list(islice(lines, header.line))[:-1]
+    return list(dropwhile(lambda line: not ROW_START.match(line), above))
 
 
 class _Reader:
@@ -145,13 +155,14 @@ class _Reader:
         in_order = tuple(header.names) == self._sheet.header
         self.widths = range(min(legacy_width, self._width) if in_order else self._width, self._width + 1)
         self.row = 0
-        self._line = header.line + 1
+        self.line = 1
         self._batch: list[list[str]] = []
         self._ids: set[str] = set()
         self._tags: dict[str, dict[str, str]] = {column: {} for column in self._at}
 
     def take_plain_rows(self, lines: io.StringIO) -> bool:
         """A batch at once, if every row has the full width and an id of its own. Otherwise nothing is consumed."""
+        self._flush()
         start = lines.tell()
         reader = csv.reader(
             lines, delimiter=self._header.delimiter, skipinitialspace=self._header.spaced, strict=True
@@ -165,7 +176,7 @@ class _Reader:
                     self._ids |= ids
                     self._sheet.entries += self._entries(rows)
                     self.row += len(rows)
-                    self._line += reader.line_num
+                    self.line += reader.line_num
                     return True
         lines.seek(start)
         return False
@@ -177,7 +188,7 @@ class _Reader:
         else:
             self.row += 1
             self._take_row(record)
-        self._line += len(record.lines)
+        self.line += len(record.lines)
 
     def _take_row(self, record: Record) -> None:
         if record.cells is None:
@@ -187,7 +198,7 @@ class _Reader:
             return self._damaged(record, "ragged")
         entry_id = "" if self._id_at is None else row[self._id_at].strip()
         if not row[self._at["内容"]] and not entry_id.startswith("M-"):
-            self._sheet.strays.append(self._line)
+            self._sheet.strays.append(self.line)
             self._sheet.tidy = False
             return None
         if entry_id:
@@ -233,7 +244,7 @@ class _Reader:
         row = record.cells or [cell.strip('"') for cell in raw.split(self._header.delimiter)]
         [guess] = self._entries([self._padded(row)])
         self._sheet.damage.append(
-            Damage(self.row, self._line, guess.id[:60], len(row), self._width, problem, raw, guess)
+            Damage(self.row, self.line, guess.id[:60], len(row), self._width, problem, raw, guess)
         )
 
     def _flush(self) -> None:

@@ -49,7 +49,8 @@ class _Note:
 
     def blocks(self, begin: str, end: str) -> list[slice] | None:
         """The lines of each block, or None if one has no end: where it stops would be a guess."""
-        markers = [(at, line.strip()) for at, line in enumerate(self.lines) if line.strip() in (begin, end)]
+        stripped = enumerate(map(str.strip, self.lines))
+        markers = [(at, line) for at, line in stripped if line == begin or line.startswith(end)]
         quoted = self._quoted() if markers else set()
         found, start = [], None
         for at, marker in markers:
@@ -76,26 +77,23 @@ class _Note:
         }
 
     def put(self, place: slice) -> None:
-        first, last = self.lines[place.start], self.lines[place.stop - 1]
-        indent, ending = first[: first.index("<")], last[last.rindex(">") + 1 :]
-        self.lines[place] = _LINE.findall(indent + self.block + ending)
+        first = self.lines[place.start]
+        self.lines[place] = _LINE.findall(first[: first.index("<")] + self.block + self._after(place))
 
     def append(self) -> None:
-        """After a blank line, and ending as the file did, so that `cut` gives the original back."""
+        """One line break goes before the block, so `cut` gives the original back."""
         text = "".join(self.lines)
-        if text.endswith(("\n", "\r")) or not text:
-            text += (self.newline if text else "") + self.block + self.newline
-        else:
-            text += 2 * self.newline + self.block
-        self.lines = _LINE.findall(text)
+        self.lines = _LINE.findall(text + (self.newline if text else "") + self.block + self.newline)
 
     def cut(self, place: slice) -> None:
-        is_last, was_ended = place.stop == len(self.lines), self.lines[place.stop - 1].endswith(("\n", "\r"))
-        del self.lines[place]
-        if is_last and self.lines[-1:] == [self.newline]:
-            self.lines.pop()
-            if self.lines and not was_ended:
-                self.lines[-1] = self.lines[-1].removesuffix(self.newline)
+        before, after = "".join(self.lines[: place.start]), "".join(self.lines[place.stop :])
+        if self._after(place).strip():
+            after = self._after(place) + after
+        self.lines = _LINE.findall(before + after if after else before.removesuffix(self.newline))
+
+    def _after(self, place: slice) -> str:
+        """The rest of the end marker's line: its line break, and anything that was appended to it."""
+        return self.lines[place.stop - 1].partition("-->")[2]
 
 
 def has_block(data: bytes) -> bool:
@@ -112,7 +110,7 @@ def with_block(data: bytes, *, take_over_legacy: bool = True) -> Healed:
         if not ours and legacy and place == legacy[0]:
             note.put(place)
         else:
-            del note.lines[place]
+            note.cut(place)
     if places := note.blocks(BEGIN, END):
         note.put(places[0])
     else:

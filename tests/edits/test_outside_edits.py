@@ -4,6 +4,7 @@ from datetime import date
 import pytest
 
 from tagmemd.engine import retiring, writing
+from tagmemd.engine.change import RowChange
 from tagmemd.engine.health import Health
 from tagmemd.engine.repair import repair
 from tagmemd.engine.sheet import read_sheet
@@ -66,6 +67,62 @@ def test_a_stale_copy_undoes_no_archive_or_delete(bench, csv_path, old, take_in)
     editor.set(old[0], "内容", "edited").save()
     assert take_in() == ["edited", OLD[1], *OLD[3:]]
     assert bench.library.table.by_id[old[1]].status == "已归档"
+
+
+def test_saving_the_same_stale_copy_again_undoes_nothing(bench, csv_path, old, take_in):
+    editor = Editor(csv_path).set(old[0], "内容", "edited")
+    retiring.delete(bench.library, [old[2]])
+    for _ in range(2):
+        editor.save()
+        assert take_in() == ["edited", OLD[1], *OLD[3:]]
+
+
+def test_a_row_that_came_back_does_not_make_a_stale_copy_look_fresh(bench, csv_path, old, take_in):
+    editor, row = Editor(csv_path), bench.library.table.by_id[old[1]]
+    bench.write("new")
+    retiring.delete(bench.library, [row.id])
+    bench.library.commit([RowChange(None, row)], "undo", "restore")
+    editor.set(old[0], "内容", "edited").save()
+    assert take_in() == ["edited", *OLD[1:], "new"]
+
+
+def test_a_stale_copy_does_not_undo_another_editors_save(bench, csv_path, old, take_in):
+    editor = Editor(csv_path)
+    Editor(csv_path).set(old[1], "内容", "fixed").remove(old[2]).save()
+    take_in()
+    bench.write("new")
+    editor.set(old[0], "内容", "edited").save()
+    assert take_in() == ["edited", "fixed", *OLD[3:], "new"]
+
+
+def test_a_typed_row_that_is_corrected_before_a_reload_stays_one_row(csv_path, old, take_in):
+    editor = Editor(csv_path).add(内容="deploy port is 8008").save()
+    take_in()
+    editor.set("", "内容", "deploy port is 8080").save()
+    assert take_in() == [*OLD, "deploy port is 8080"]
+
+
+def test_a_similar_row_typed_under_a_taken_id_is_another_memory(bench, csv_path, old, take_in):
+    editor = Editor(csv_path)
+    editor.add(id=bench.write("生产环境的端口是 5432").id, 内容="测试环境的端口是 6543").save()
+    assert sorted(take_in()[8:]) == ["测试环境的端口是 6543", "生产环境的端口是 5432"]
+
+
+def test_a_healthy_last_row_is_never_taken_for_half_a_row(bench, csv_path, old):
+    bench.write('Ports\nMap: {"api":80}\nM-20270101-001,x')
+    Editor(csv_path).set(old[0], "内容", "edited").save()
+    csv_path.write_bytes(csv_path.read_bytes().rstrip())
+    assert (len(bench.reopen().table.entries), bench.alert_codes()) == (9, [])
+
+
+def test_a_folder_that_was_made_again_empty_gets_every_file_back(bench, old, take_in):
+    writing.mark_used(bench.library, old[0])
+    files = bench.library.capture().files
+    shutil.rmtree(bench.root)
+    bench.library.layout.store.mkdir(parents=True)
+    take_in()
+    bench.library.follow_history(lambda: files)
+    assert bench.library.capture().files == files
 
 
 def test_taking_back_an_archive_by_hand_is_meant(bench, csv_path, old, take_in):

@@ -58,6 +58,7 @@ VARIANTS = {
         ", ".join(cells.written([cells.unguard(c) for c in row])) + "\n" for row in ROWS
     ).encode(),
     "a total below": saved([*ROWS, ["Total", *[""] * 19, "3"]]),
+    "header sorted among the rows": saved([["title"], *ROWS[1:3], ROWS[0], ROWS[3]]),
     "header repeated": saved([*ROWS[:2], ROWS[0], *ROWS[2:]]),
     "Chinese Excel dates": with_dates("2026/10/1", "2026/10/13 0:00", "2026年11月2日"),
     "US dates": with_dates("10/1/2026", "10/13/2026", "11/2/2026"),

@@ -59,6 +59,12 @@ def test_a_file_where_the_block_has_no_clear_place_is_left_alone(text):
     assert with_block(text.encode())[:2] == (text.encode(), "malformed")
 
 
+def test_text_appended_to_the_end_markers_line_is_the_users():
+    data = with_block(b"- one").data.rstrip() + b"- two ->\n"
+    assert with_block(data).action == "unchanged"
+    assert without_block(data) == b"- one\n- two ->\n"
+
+
 def test_a_block_without_an_end_is_not_removed():
     with pytest.raises(Refusal, match="no end marker"):
         without_block(f"{BEGIN}\nmy notes\n".encode())
