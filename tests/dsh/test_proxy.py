@@ -1,6 +1,7 @@
 """The daemon's API and page, reached through DSH's web profile."""
 
 import json
+import re
 
 import pytest
 
@@ -43,7 +44,9 @@ def test_the_pages_files_keep_their_headers(web, daemon):
     status, headers, body = web.request("GET", f"{API}/page/")
     assert (status, body) == (200, direct[2])
     assert headers["Content-Security-Policy"] == direct[1]["Content-Security-Policy"]
-    assert web.request("GET", f"{API}/page/", headers={"If-None-Match": headers["ETag"]})[0] == 304
+    script = f"{API}/page/" + re.search(r'src="(.+?)"', body.decode())[1]
+    status, headers, _ = web.request("GET", script)
+    assert (status, headers["Cache-Control"]) == (200, daemon.request("GET", script)[1]["Cache-Control"])
     assert web.request("GET", f"{API}/page")[1]["Location"] == "page/"
 
 
