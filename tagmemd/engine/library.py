@@ -97,6 +97,12 @@ class Library:
         return self.file.damage
 
     @property
+    def record_count(self) -> int:
+        """Every record of the CSV. The table lacks the damaged ones, and the first row of a repeated id."""
+        repeated = {damage.id for damage in self.damage if damage.problem == "repeated"}
+        return len(self.table.entries) + len(self.damage) + len(repeated)
+
+    @property
     def problem(self) -> Refusal | None:
         return self._disk.problem
 
@@ -241,7 +247,7 @@ class Library:
             small = {name: read_if_present(self.layout.root / name) for name in (LEDGER, MISSES, INDEX)}
             files = {CSV: self.file.read(), DICTIONARY: self.dictionary.data, **small, **cards}
             present = {name: data for name, data in files.items() if data is not None}
-            return Capture(present, len(self.table.entries) + len(self.damage), self.serial)
+            return Capture(present, self.record_count, self.serial)
 
     def _read_cards(self) -> dict[str, bytes | None]:
         return {name: read_if_present(self.layout.root / name) for name in self.layout.card_files()}

@@ -75,13 +75,13 @@ class Reconciler:
             durable.finish(self.file.plan)
         if paths := self.reload_small_files():
             self._announce(Change(story.files_edited(paths), paths=paths, origin="outside"))
-        seen = self.file.seen
+        seen, was_damaged = self.file.seen, bool(self.file.damage)
         rows = self.adoption.look(hurry=hurry)
         self.problem = None
         if seen != self.file.seen:
             if self.file.seen is None:
                 self.dictionary_file.put_back_if_missing()
-            self._announce_rows(rows)
+            self._announce_rows(rows, was_damaged=was_damaged)
         if self._was_emptied and self.last_snapshot:
             self._refill(self.last_snapshot())
 
@@ -96,8 +96,13 @@ class Reconciler:
         self.reload_small_files()
         self._announce(Change(say("library.refilled"), paths=list(gone), origin="restore"))
 
-    def _announce_rows(self, rows: list[RowChange]) -> None:
-        self._announce(Change(story.rows_edited(rows), rows, origin="outside"))
+    def _announce_rows(self, rows: list[RowChange], *, was_damaged: bool = False) -> None:
+        # Rows that damage hides, or no longer hides, have not been deleted or added.
+        if damage := self.file.damage:
+            label = say("library.hand_damaged", count=len(damage))
+        else:
+            label = say("library.hand_mended") if was_damaged else story.rows_edited(rows)
+        self._announce(Change(label, rows, origin="outside"))
 
     def _open(self) -> None:
         layout, file = self._layout, self.file

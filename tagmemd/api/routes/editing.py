@@ -9,8 +9,7 @@ from tagmemd.engine import recall, retiring, writing
 from tagmemd.engine.entry import ARCHIVED
 from tagmemd.engine.repair import repair
 from tagmemd.errors import Refusal
-
-_PERSON = "用户"
+from tagmemd.messages import say
 
 
 class Edit(Request):
@@ -63,7 +62,7 @@ class SettledMisses(Request):
 def add_entry(parts: Parts, request: NewEntry) -> Reply:
     """Write an entry. Only its content is needed; the other required fields have defaults."""
     library = parts.library
-    defaults = writing.plain_defaults(library.dictionary, by_person=True) | {"角色": _PERSON}
+    defaults = writing.plain_defaults(library.dictionary, by_person=True) | {"角色": say("entries.person")}
     if project := parts.projects.of_directory(request.cwd).name:
         defaults["项目"] = project
     entry, similar = writing.write(
@@ -83,7 +82,13 @@ def supersede_entry(parts: Parts, request: Correction) -> Reply:
     changes = {name: value for name, value in request.__pydantic_extra__.items() if value.strip()}
     given = dict.fromkeys(request.clear, "") | changes
     entry = writing.supersede(parts.library, request.target_id, given, revision=request.expected_revision)
-    return {"targetId": request.target_id, "id": entry.id, "version": entry.version, "snapshot": None}
+    return {
+        "targetId": request.target_id,
+        "id": entry.id,
+        "version": entry.version,
+        "snapshot": None,
+        "status": parts.backups.status(),
+    }
 
 
 @route("POST", "/archive")
@@ -101,7 +106,7 @@ def archive_entries(parts: Parts, request: Archive) -> Reply:
     [result] = outcome["results"]
     if not result["ok"]:
         raise Refusal(result["code"], result["error"], verdict=result["verdict"])
-    return {"targetId": result["id"]} | {
+    return {"targetId": result["id"], "status": parts.backups.status()} | {
         key: result[key] for key in ("from", "to", "changed", "snapshot", "verdict")
     }
 

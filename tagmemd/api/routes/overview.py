@@ -49,7 +49,7 @@ def overview(parts: Parts, request: Request) -> Reply:
             {"name": f.name, "column": f.column, "values": list(f.values)} for f in dictionary.dimensions
         ],
         "statusValues": list(status.values) if status else [],
-        "total": len(table.entries) + len(library.damage),
+        "total": library.record_count,
         "active": len(table.live()),
         "byDimension": listing.count_values(
             library, table.live(), [field.name for field in dictionary.dimensions]
@@ -75,7 +75,7 @@ def status(parts: Parts, request: Request) -> Reply:
         "dataDir": str(library.layout.root),
         "historyDir": str(parts.history.dir),
         "ready": library.ready,
-        "total": len(library.table.entries) + len(library.damage),
+        "total": library.record_count,
         "active": len(library.table.live()),
         # True while acknowledged changes wait for another program to let go of the CSV.
         "pending": library.file.behind,
