@@ -1,52 +1,38 @@
-"""History through a real daemon: python -m benchmarks.history [ENTRIES] [OLD_SNAPSHOTS] [NEW_SNAPSHOTS]
+"""History through a real daemon.
+
+    python -m benchmarks.history DATASETS [--entries N] [--old SNAPSHOTS] [--new SNAPSHOTS]
 
 The old snapshots are written straight into the repository, and change only a small file.
 """
 
-import random
+import argparse
 import shutil
-import statistics
-import sys
 import tempfile
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
 from unittest.mock import patch
 
+from benchmarks.rig import Connection, Texts, fill, once, print_table, resident_mb, summarise
 from tagmemd.backup import compaction, story
-from tagmemd.backup.repository import Repository
+from tagmemd.backup.repository import Repository, is_library_file
 from tagmemd.engine import founding
-from tagmemd.engine.entry import Entry
 from tagmemd.engine.layout import CSV, MISSES
 from tagmemd.engine.library import state_dir
-from tagmemd.engine.sheet import Form
 from tests.compaction.repos import disk_use
 from tests.history.rig import git
 from tests.support.daemon import Daemon
+from tests.support.waiting import eventually
 
 
-def sentence(chance: random.Random, words: list[str]) -> str:
-    return "".join(chance.choices(words, k=36))
-
-
-def prepare(daemon: Daemon, entries: int, snapshots: int) -> Path:
-    chance = random.Random(1)
-    words = ["".join(chr(0x4E00 + chance.randrange(2000)) for _ in range(2)) for _ in range(5000)]
-    rows = (
-        Entry(f"M-20260101-{n:03}", sentence(chance, words), "2026-01-01", "测试环境", "原因", kind="记忆")
-        for n in range(1, entries + 1)
-    )
-    files = founding.starter_files() | {CSV: Form().render(rows)}
-    for name, data in files.items():
-        (daemon.data_dir / name).parent.mkdir(parents=True, exist_ok=True)
-        (daemon.data_dir / name).write_bytes(data)
+def write_old_snapshots(daemon: Daemon, entries: int, snapshots: int) -> Path:
     repository = Repository(state_dir(daemon.home, daemon.data_dir) / "history")
     repository.prepare()
+    names = filter(is_library_file, [*founding.starter_files(), CSV])
     parents: list[str] = []
     with patch("os.fsync"), repository.objects() as objects:
-        blobs = {name: objects.write(data) for name, data in files.items() if "backup" not in name}
+        blobs = {name: objects.write((daemon.data_dir / name).read_bytes()) for name in names}
         for number in range(snapshots):
             tree = objects.write_tree(blobs | {MISSES: objects.write(b"%d\n" % number)})
             trailers = {"Stamp": f"20260101-{number:06}", "Entries": str(entries)}
@@ -55,52 +41,38 @@ def prepare(daemon: Daemon, entries: int, snapshots: int) -> Path:
     if parents:
         repository.advance(None, parents[0])
         compaction.compact(repository.dir)
-    print(f"{entries} entries ({len(files[CSV]) / 1e6:.1f} MB), {snapshots} old snapshots")
     return repository.dir
 
 
-def resident(daemon: Daemon) -> str:
-    lines = Path(f"/proc/{daemon.process.pid}/status").read_text("ascii").splitlines()
-    sizes = {line.split(":")[0]: int(line.split()[1]) >> 10 for line in lines if line.startswith("Vm")}
-    return f"{sizes['VmRSS']} MiB, peak {sizes['VmHWM']}"
-
-
-def timed(daemon: Daemon, name: str, call: Callable[[], Any]) -> Any:
-    """Also reports the longest that another client waited meanwhile."""
-    waits, done = [0.0], threading.Event()
+def timed(daemon: Daemon, call: Callable[[], object]) -> list[str]:
+    """The time taken, the longest that another client waited meanwhile, and the daemon's size."""
+    waits, done, other = [0.0], threading.Event(), Connection.to(daemon)
 
     def bystander() -> None:
         while not done.wait(0.01):
-            asked = time.perf_counter()
-            daemon.get("/alerts")
-            waits.append(time.perf_counter() - asked)
+            waits.append(once(lambda: other.get("/alerts")))
 
     thread = threading.Thread(target=bystander)
     thread.start()
-    started = time.perf_counter()
-    reply = call()
-    took = time.perf_counter() - started
-    done.set()
-    thread.join()
-    assert reply["ok"], reply
-    print(f"{name:28}{took * 1000:8.0f} ms   others waited {max(waits) * 1000:4.0f} ms   {resident(daemon)}")
-    return reply
+    try:
+        took = once(call)
+    finally:
+        done.set()
+        thread.join()
+    sizes = (resident_mb(daemon.process.pid, measure) for measure in ("VmRSS", "VmHWM"))
+    return [f"{figure:.0f}" for figure in (took * 1000, max(waits) * 1000, *sizes)]
 
 
-def grow(daemon: Daemon, repo: Path, count: int) -> None:
+def grow(client: Connection, texts: Texts, ids: Sequence[str], count: int) -> None:
     took = []
     for number in range(count):
-        daemon.write(f"Fact {random.getrandbits(128):x} {random.getrandbits(128):x}")
+        client.post("/entries", {"content": texts.memory(len(ids) + number)})
         if number % 5 == 0:
-            daemon.post("/supersede", {"targetId": f"M-20260101-{100 + number}", "内容": f"更正 {number}"})
+            client.post("/supersede", {"targetId": ids[10 + number], "内容": f"更正 {number}"})
         if number % 7 == 1:
-            daemon.post("/archive", {"targetId": f"M-20260101-{700 + number}", "force": True})
-        started = time.perf_counter()
-        daemon.post("/history")
-        took.append(time.perf_counter() - started)
-    print(f"{count} snapshots, median {statistics.median(took) * 1000:.0f} ms")
-    while compaction.needs_compaction(repo):
-        time.sleep(0.5)
+            client.post("/archive", {"targetId": ids[len(ids) // 2 + number], "force": True})
+        took.append(once(lambda: client.post("/history")))
+    print(f"{count} snapshots, ms each (p50 / p95): {summarise(took)}")
 
 
 def compare_with_git(history: Path, backup: Path) -> None:
@@ -111,47 +83,62 @@ def compare_with_git(history: Path, backup: Path) -> None:
     print("history {:.2f} MB, backup {:.2f} MB, stock git {:.2f} MB".format(*sizes))
 
 
-def main(entries: int = 10_000, old: int = 10_000, new: int = 20) -> None:
+def steps(
+    client: Connection, repo: Path, drive: Path, texts: Texts, ids: Sequence[str], new: int
+) -> Iterator[tuple[str, Callable[[], object]]]:
+    """Each call to time. What lies between them prepares the next."""
+    get, post = client.get, client.post
+    post("/history")
+    written = post("/entries", {"content": "The entry whose life is read"})["id"]
+    yield "snapshot", lambda: post("/history")
+    start = post("/history")["commit"]
+    grow(client, texts, ids, new)
+    eventually(lambda: time.sleep(0.5) or not compaction.needs_compaction(repo), 600)
+    post("/backup/dir", {"dir": str(drive)})
+    yield "first backup", lambda: post("/backup")
+    compare_with_git(repo, Path(get("/backup")["repo"]))
+    yield "timeline, first call", lambda: get("/history")
+    yield "timeline", lambda: get("/history", offset=5000)
+    yield "activity", lambda: get("/history/activity")
+    yield "a snapshot's changes", lambda: get("/history/changes", stamp=start)
+    yield "an entry's life", lambda: get("/history/entry", id=written)
+    yield "an imported entry's life", lambda: get("/history/entry", id=ids[len(ids) // 2 + 1])
+    yield "diff", lambda: get("/history/diff", **{"from": start, "to": "main~2"})
+    yield "backup status", lambda: get("/backup")
+    post("/entries", {"content": "One more before the next backup"})
+    yield "next backup", lambda: post("/backup")
+    yield "verify both copies", lambda: post("/verify")
+    yield "undo", lambda: post("/undo")
+    yield "restore preview", lambda: post("/restore", {"stamp": start, "dryRun": True})
+    yield "restore", lambda: post("/restore", {"stamp": start})
+    post("/entries", {"content": "Pending at the stop"})
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("datasets", type=Path)
+    for name, default in (("--entries", 10_000), ("--old", 10_000), ("--new", 20)):
+        parser.add_argument(name, type=int, default=default)
+    given = parser.parse_args()
+    texts = Texts(given.datasets)
+    entries = list(texts.entries(given.entries))
     with tempfile.TemporaryDirectory() as scratch:
         daemon = Daemon(Path(scratch))
-        repo = prepare(daemon, entries, old)
+        fill(daemon, entries)
+        repo = write_old_snapshots(daemon, given.entries, given.old)
         try:
-            daemon.start()
-            measure(daemon, repo, new, Path(scratch) / "drive")
+            client = Connection.to(daemon.start())
+            eventually(lambda: time.sleep(0.2) or client.get("/status")["indexed"], 600)
+            calls = steps(
+                client, repo, Path(scratch) / "drive", texts, [entry.id for entry in entries], given.new
+            )
+            rows = [(name, *timed(daemon, call)) for name, call in calls]
+            print_table(["", "ms", "others waited, ms", "resident MB", "peak MB"], rows)
+            print(f"stop with a change pending: {once(daemon.stop) * 1000:.0f} ms")
+            git(repo, "fsck", "--strict")
         finally:
             daemon.close()
 
 
-def measure(daemon: Daemon, repo: Path, new: int, drive: Path) -> None:
-    get, post = daemon.get, daemon.post
-    post("/history")
-    daemon.recall("warm")
-    written = daemon.write("The entry whose life is read")
-    start = timed(daemon, "snapshot", lambda: post("/history"))["stamp"]
-    grow(daemon, repo, new)
-    post("/backup/dir", {"dir": str(drive)})
-    timed(daemon, "first backup", lambda: post("/backup"))
-    compare_with_git(repo, Path(get("/backup")["repo"]))
-    timed(daemon, "timeline, first call", lambda: get("/history"))
-    timed(daemon, "timeline", lambda: get("/history", offset=5000))
-    timed(daemon, "activity", lambda: get("/history/activity"))
-    timed(daemon, "a snapshot's changes", lambda: get("/history/changes", stamp=start))
-    timed(daemon, "an entry's life", lambda: get("/history/entry", id=written))
-    timed(daemon, "an imported entry's life", lambda: get("/history/entry", id="M-20260101-701"))
-    timed(daemon, "diff", lambda: get("/history/diff", **{"from": start, "to": "main~2"}))
-    timed(daemon, "backup status", lambda: get("/backup"))
-    daemon.write("One more before the next backup")
-    timed(daemon, "next backup", lambda: post("/backup"))
-    timed(daemon, "verify both copies", lambda: post("/verify"))
-    timed(daemon, "undo", lambda: post("/undo"))
-    timed(daemon, "restore preview", lambda: post("/restore", {"stamp": start, "dryRun": True}))
-    timed(daemon, "restore", lambda: post("/restore", {"stamp": start}))
-    daemon.write("Pending at the stop")
-    started = time.perf_counter()
-    daemon.stop()
-    print(f"stop with a change pending {(time.perf_counter() - started) * 1000:.0f} ms")
-    git(repo, "fsck", "--strict")
-
-
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    main()

@@ -2,7 +2,6 @@
 
 import threading
 from contextlib import suppress
-from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -105,7 +104,11 @@ class Backups:
         mark = self.watermark()
         if problem := self.library.problem or mark.problem:
             raise problem
-        folder = self._chosen(typed_path(directory)) if directory else self._configured(mark)
+        if directory:
+            folder = Folder(typed_path(directory), self.record.facts.name)
+            make_usable(folder.dir, self.library)
+        else:
+            folder = self._configured(mark)
         # The name is saved before it is used, or a crash would orphan the copy.
         self.record.update()
         folder.claim()
@@ -116,10 +119,7 @@ class Backups:
         if not all(each["ok"] for each in read.checks):
             raise Refusal("VERIFY", say("backup.differs", dir=folder.repository.dir), checks=read.checks)
         self._publish(folder, snapshot.commit)
-        now = datetime.now().astimezone().isoformat(timespec="seconds")
-        folder.note(
-            action="backup", stamp=snapshot.stamp, at=now, count=read.records, label=label, bytes=read.size
-        )
+        now = folder.note("backup", snapshot.stamp, read.records, label, read.size)
         if folder.dir == mark.dir:
             self.record.update(
                 dir=str(folder.dir), commit=snapshot.commit, size=folder.repository.size() + read.size
@@ -144,10 +144,6 @@ class Backups:
             "rotated": [],
             "shifted": 0,
         }
-
-    def _chosen(self, directory: Path) -> Folder:
-        make_usable(directory, self.library)
-        return Folder(directory, self.record.facts.name)
 
     def _configured(self, mark: Watermark) -> Folder:
         if not mark.dir:

@@ -27,9 +27,9 @@ def stamps(folder: Path) -> list[str]:
     return sorted((match[1] for match in found if match), reverse=True)
 
 
-def files(folder: Path, stamp: str) -> dict[str, bytes]:
-    paths = {name: folder / pattern.format(stamp) for name, pattern in _NAMES.items()}
-    return {name: path.read_bytes() for name, path in paths.items() if path.is_file()}
+def paths(folder: Path, stamp: str) -> dict[str, Path]:
+    """Where a set would keep each of the library's files."""
+    return {name: folder / pattern.format(stamp) for name, pattern in _NAMES.items()}
 
 
 def log_lines(folder: Path) -> list[str]:
@@ -45,8 +45,8 @@ def sets(folder: Path) -> list[dict[str, Any]]:
 
 
 def _describe(folder: Path, stamp: str, logged: re.Match[str] | None) -> dict[str, Any]:
-    paths = (folder / pattern.format(stamp) for pattern in [*_NAMES.values(), "backup-{}.json"])
-    sizes = {path.name.split("-")[0]: path.stat().st_size for path in paths if path.is_file()}
+    members = [*paths(folder, stamp).values(), folder / f"backup-{stamp}.json"]
+    sizes = {path.name.split("-")[0]: path.stat().st_size for path in members if path.is_file()}
     at = ""
     with suppress(ValueError, OverflowError, OSError):
         at = datetime.strptime(stamp.ljust(15, "0"), STAMP).astimezone().isoformat()

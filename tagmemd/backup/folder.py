@@ -4,6 +4,7 @@ import json
 import os
 import tempfile
 from contextlib import suppress
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from tagmemd.engine.library import Library
 from tagmemd.errors import Refusal
 from tagmemd.messages import say
 
+_LOGGED = ("action", "stamp", "at", "count", "label", "bytes")
 _CLOUD_DRIVES = (
     "onedrive",
     "dropbox",
@@ -30,7 +32,7 @@ def typed_path(text: str) -> Path:
     """A path as a person pastes it: Windows' "Copy as path" adds quotes."""
     cleaned = os.path.expanduser(text.strip().strip('"'))
     if not os.path.isabs(cleaned) or "\0" in cleaned:
-        raise Refusal("BAD_DIR", say("backup.not_absolute"))
+        raise Refusal("BAD_DIR", say("backup.not_absolute", path=cleaned[:200]))
     return paths.absolute(cleaned)
 
 
@@ -88,8 +90,12 @@ class Folder:
     def generation(self, value: str) -> None:
         durable.replace(self._generation, value.encode())
 
-    def note(self, **event: object) -> None:
+    def note(self, action: str, stamp: str, count: int, label: str = "", size: int = 0) -> str:
+        """Log a backup or a restore, and return its time."""
+        at = datetime.now().astimezone().isoformat(timespec="seconds")
+        event = dict(zip(_LOGGED, (action, stamp, at, count, label, size), strict=True))
         durable.append(self._log, json.dumps(event, ensure_ascii=False).encode() + b"\n")
+        return at
 
     def events(self) -> list[dict[str, Any]]:
         found = []
@@ -97,18 +103,16 @@ class Folder:
             for line in self._log.read_bytes().splitlines():
                 with suppress(ValueError, KeyError, TypeError):
                     event = json.loads(line)
-                    found.append(
-                        {key: event[key] for key in ("action", "stamp", "at", "count", "label", "bytes")}
-                    )
+                    found.append({key: event[key] for key in _LOGGED})
         return found
 
     def copies(self) -> list[dict[str, Any]]:
         """Our backups and the plugin's, newest first."""
-        ours = {
-            event["stamp"]: event | {"complete": True, "hasSchema": True}
-            for event in self.events()
-            if event.pop("action") == "backup"
-        }
+        ours: dict[str, dict[str, Any]] = {}
+        for event in self.events():
+            # Backing up the same snapshot again makes no new copy, and must not take its label away.
+            if event.pop("action") == "backup":
+                ours.setdefault(event["stamp"], event | {"complete": True, "hasSchema": True})
         return [*reversed(ours.values()), *flat.sets(self.dir)]
 
     def log(self) -> list[str]:

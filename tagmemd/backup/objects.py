@@ -116,9 +116,6 @@ class Objects:
             return self.store.contains_packed(ObjectID(name.encode()))
         return False
 
-    def has(self, name: str) -> bool:
-        return self.is_packed(name) or self.path(name).exists()
-
     def read(self, name: str, kind: type[Kind]) -> Kind:
         # A loose copy may stand in for a damaged pack, and may itself be packed while we look for it.
         for source in (self._packed, self._loose, self._packed):

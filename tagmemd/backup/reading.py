@@ -18,6 +18,9 @@ from tagmemd.messages import say
 
 def page(history: History, offset: int, limit: int, day: str = "") -> dict[str, Any]:
     snapshots = history.timeline.snapshots()
+    # A commit that cannot be read hides all those behind it.
+    if snapshots[-1].parents if snapshots else history.repository.tip():
+        history.report_damage(history.dir)
     if day:
         if not (wanted := parse_day(day)):
             raise Refusal("BAD_DAY", say("history.bad_day", day=day[:40]))

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-from datetime import datetime
 from typing import Any
 
 from tagmemd.backup import reading, sources, versions
@@ -54,8 +53,7 @@ def restore(backups: Backups, stamp: str, path: str = "", report: Report = unrep
         if source.repository and source.repository is not history.repository:
             history.take_in(source.repository, say("backup.joined"), report)
         if folder and folder.repository.exists():
-            at = datetime.now().astimezone().isoformat(timespec="seconds")
-            folder.note(action="restore", stamp=source.stamp, at=at, count=count, label="", bytes=0)
+            folder.note("restore", source.stamp, count)
     return {
         "ok": True,
         **account,
@@ -79,7 +77,8 @@ def restore_entry(backups: Backups, entry_id: str, stamp: str, path: str, *, dry
         history.flush()
         snapshot, row = next(reading.events(history, entry_id), (None, None))
         if not (snapshot and row and row.before):
-            raise Refusal("NOT_FOUND", say("history.no_earlier_version", id=entry_id[:60]))
+            text = say("history.no_earlier_version", id=entry_id[:60])
+            raise Refusal("NOT_FOUND", f"{text} {_retirement(library, entry_id)}".strip())
         stamp, wanted = history.timeline.get(snapshot.parents[0]).stamp, row.before
     with library.writing() as table:
         row = RowChange(table.by_id.get(entry_id), wanted)
@@ -88,7 +87,6 @@ def restore_entry(backups: Backups, entry_id: str, stamp: str, path: str, *, dry
             library.snapshot_first(say("history.before_restore"))
             library.commit([row], say("history.restored_entry", id=entry_id, title=title(wanted)), "restore")
             history.try_snapshot()
-        successors = library.table.successors.get(entry_id, [])
     return {
         "ok": True,
         "dryRun": dry_run,
@@ -96,15 +94,20 @@ def restore_entry(backups: Backups, entry_id: str, stamp: str, path: str, *, dry
         "stamp": stamp,
         "changed": changed,
         "entries": [versions.describe_row(row)] if changed else [],
-        "note": say("history.still_superseded", ids=successors[-1]) if successors else "",
+        "note": _retirement(library, entry_id),
     }
+
+
+def _retirement(library: Library, entry_id: str) -> str:
+    successors = library.table.successors.get(entry_id)
+    return say("history.still_superseded", ids=successors[-1]) if successors else ""
 
 
 def _inspect(source: Source, library: Library) -> dict[str, Any]:
     """Refuse a source that could not serve as a library, and say what it holds."""
     if CSV not in source.files:
         raise Refusal("BAD_SOURCE", say("history.no_entries", stamp=source.stamp))
-    name = f"{source.stamp}: {CSV}"
+    name = f"{source.stamp}: {CSV}" if source.commit else str(source.place)
     data = source.files.get(DICTIONARY)
     dictionary = (
         library.dictionary if data is None else Dictionary.parse(data, f"{source.stamp}: {DICTIONARY}")
@@ -134,7 +137,10 @@ def _outcome(source: Source, now: Mapping[str, bytes]) -> dict[str, bytes]:
 
 def _back_up_first(backups: Backups, report: Report) -> dict[str, Any]:
     """The snapshot is what a restore cannot do without, so a backup that fails only earns a note."""
-    if not (backups.library.ready and backups.watermark().dir):
+    mark = backups.watermark()
+    if mark.problem:
+        return {"preBackup": None, "backupNote": mark.problem.text, "cfgWarning": mark.problem.text}
+    if not (backups.library.ready and mark.dir):
         return {"preBackup": None, "backupNote": ""}
     try:
         return {"preBackup": backups.back_up(report=report)["result"]["stamp"], "backupNote": ""}

@@ -1,4 +1,4 @@
-"""Finds what a person wants restored: a snapshot, a backup, a flat set of the plugin's, or a library's folder."""
+"""Finds what a person wants restored: a snapshot, a backup, a flat set of the plugin's, a library or a CSV."""
 
 import re
 from contextlib import suppress
@@ -22,8 +22,9 @@ _EXACT = re.compile(r"\d{8}-\d{6}|(?!\d{8}$)[0-9a-f]{7,40}")
 class Source(NamedTuple):
     stamp: str
     files: dict[str, bytes]
+    # The repository, or else the CSV file.
     place: Path
-    # A flat set knows nothing of cards, so what it lacks stays as it is.
+    # A flat set or a lone CSV knows nothing of cards, so what it lacks stays as it is.
     is_whole: bool = True
     commit: str = ""
     repository: Repository | None = None
@@ -57,12 +58,15 @@ def _at(path: Path, stamp: str) -> Source:
         raise Refusal("SOURCE_MISSING", say("history.source_missing", path=path))
     if named := flat.SET.fullmatch(path.name):
         return _flat(path.parent, named[1])
+    if path.is_file():
+        return Source(path.name, _read({CSV: path}), path, is_whole=False)
     for repository in (Repository(path), Repository(path, bare=True)):
         # A data directory may be somebody's repository too, and then its files are what counts.
         if repository.exists() and (stamp or repository.is_ours() or not (path / CSV).is_file()):
             return _in_repository(repository, stamp or "main")
-    if (path / CSV).is_file():
-        return _data_directory(Layout(path))
+    for layout in (Layout(path), Layout(path.parent)):
+        if layout.csv.is_file() and path in (layout.root, layout.store):
+            return _data_directory(layout)
     return _in_backup_folder(path, stamp)
 
 
@@ -97,11 +101,15 @@ def _in_repository(repository: Repository, name: str, timeline: Timeline | None 
 
 
 def _flat(folder: Path, stamp: str) -> Source:
-    return Source(stamp, flat.files(folder, stamp), folder, is_whole=False)
+    paths = flat.paths(folder, stamp)
+    return Source(stamp, _read(paths), paths[CSV], is_whole=False)
 
 
 def _data_directory(layout: Layout) -> Source:
-    check_size(layout.csv.stat().st_size, layout.csv)
     names = (CSV, DICTIONARY, LEDGER, MISSES, INDEX, *layout.card_files())
-    files = {name: data for name in names if (data := read_if_present(layout.root / name)) is not None}
-    return Source(layout.root.name, files, layout.root)
+    return Source(layout.root.name, _read({name: layout.root / name for name in names}), layout.csv)
+
+
+def _read(paths: dict[str, Path]) -> dict[str, bytes]:
+    check_size(paths[CSV].stat().st_size, paths[CSV])
+    return {name: data for name, path in paths.items() if (data := read_if_present(path)) is not None}

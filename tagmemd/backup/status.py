@@ -14,10 +14,6 @@ from tagmemd.engine.library import Library
 from tagmemd.messages import say
 
 
-def record_count(library: Library) -> int:
-    return len(library.table.entries) + len(library.damage)
-
-
 def age(mark: Watermark) -> timedelta:
     """A backup dated in the future was made under a wrong clock, and ages by the distance as well."""
     return abs(datetime.now().astimezone() - mark.at) if mark.at else timedelta.max
@@ -33,7 +29,7 @@ def due_reasons(library: Library, mark: Watermark, has_copy: bool) -> list[str]:
     )
     if not has_copy:
         reasons.append(say("backup.due_no_copy"))
-    added = record_count(library) - (mark.number("lastCount") or 0)
+    added = library.record_count - (mark.number("lastCount") or 0)
     if not reasons and added >= mark.threshold("promptEveryEntries"):
         reasons.append(say("backup.due_entries", count=added))
     if not reasons and mark.dictionary_changed(library.dictionary):
@@ -48,7 +44,7 @@ def describe(library: Library, facts: Facts) -> dict[str, Any]:
     mark = Watermark(layout.backup_config)
     held = _holdings(mark, facts)
     reasons = due_reasons(library, mark, held["copies"] > 0)
-    count, last_count = record_count(library), mark.number("lastCount")
+    count, last_count = library.record_count, mark.number("lastCount")
     return {
         "available": True,
         "storeDir": str(layout.store),

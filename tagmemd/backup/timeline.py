@@ -105,8 +105,11 @@ class Timeline:
             if found := matches[0] if matches else len(name) == 40 and self._peel(name.lower()):
                 return found
         moment = _moment(name)
-        earlier = (each for each in snapshots if moment and each.at.replace(tzinfo=None) <= moment)
-        return next((each.commit for each in earlier), None)
+        if not (moment and snapshots):
+            return None
+        if earlier := next((each for each in snapshots if each.at.replace(tzinfo=None) <= moment), None):
+            return earlier.commit
+        raise Refusal("NO_SNAPSHOT", say("history.before_first", stamp=snapshots[-1].stamp, name=name[:80]))
 
     def _peel(self, name: str) -> str | None:
         with self._repository.objects() as objects, suppress(Damaged):
@@ -125,7 +128,7 @@ class Timeline:
                 try:
                     reached[commit] = self._known.get(commit) or Snapshot.of(objects.read(commit, Commit))
                 except Damaged:
-                    # The snapshots that can be read are still worth showing; `verify` reports the rest.
+                    # The snapshots that can be read are still worth showing.
                     continue
                 waiting += reached[commit].parents
         self._known = reached

@@ -26,7 +26,7 @@ class _Target(NamedTuple):
 class _Reversal(NamedTuple):
     rows: list[RowChange]
     files: dict[str, bytes | None]
-    # Ids and paths that have changed again since.
+    # Ids and paths whose last change is another one.
     skipped: list[str]
 
 
@@ -40,7 +40,12 @@ def undo(
         target = _target(history, stamp, [reading.known_id(history, typed) for typed in ids])
         rows, files, skipped = _reverse(history, target)
         if not (rows or files):
-            text = say("history.changed_since", stamp=target.snapshot.stamp)
+            stamp = target.snapshot.stamp
+            text = (
+                say("history.changed_since", stamp=stamp)
+                if skipped
+                else say("history.changed_nothing", stamp=stamp)
+            )
             raise Refusal("NOTHING_TO_UNDO", text, skipped=skipped[:_MOST_SHOWN])
         what, commit = target.snapshot.label, None
         if target.ids and target.snapshot.steps != (tuple(target.ids),):
@@ -52,14 +57,12 @@ def undo(
             else:
                 library.commit(rows, label, "restore", files)
             commit = history.try_snapshot(undoes=target.mark)
-            if any(row.before is None for row in rows):
-                library.alerts.clear("ROWS_DELETED")
     return {
         "ok": True,
         "dryRun": dry_run,
         "undone": target.snapshot.view() | {"label": what},
         "commit": commit,
-        "counts": story.tally(rows) | {"files": len(files.keys() - {CSV})},
+        "counts": story.tally(rows) | {"files": len(files.keys() - {CSV} if rows else files)},
         "entries": [versions.describe_row(row) for row in rows[:_MOST_SHOWN]],
         "skipped": skipped[:_MOST_SHOWN],
     }
@@ -71,13 +74,15 @@ def _reverse(history: History, target: _Target) -> _Reversal:
     # A CSV that has not changed since goes back byte for byte, with its order of rows and any damage.
     is_exact = not wanted and CSV in before.ids and now.ids[CSV] == after.ids.get(CSV)
     reversal = _Reversal([], {}, [])
-    for row in reading.rows_of(history, target.snapshot):
+    changed = reading.rows_of(history, target.snapshot)
+    for row in changed:
         if wanted and row.entry.id not in wanted:
             continue
         if is_exact or by_id.get(row.entry.id) == row.after:
             reversal.rows.append(RowChange(row.after, row.before))
         else:
             reversal.skipped.append(row.entry.id)
+    reversal.skipped.extend(sorted(wanted - {row.entry.id for row in changed}))
     for path in () if wanted else versions.changed_paths(before, after):
         if path == CSV and not is_exact:
             continue

@@ -18,8 +18,11 @@ if TYPE_CHECKING:
 _MOST_NAMED = 20
 
 
-def verify(backups: "Backups", *, repair: bool = False, report: Report = unreported) -> dict[str, Any]:
-    history, report = backups.history, backups.stoppable(report)
+def verify(
+    backups: "Backups", *, repair: bool = False, purge_lost: bool = False, report: Report = unreported
+) -> dict[str, Any]:
+    """A repair only puts objects back. `purge_lost` then rewrites the history without what is still missing."""
+    history, report, repair = backups.history, backups.stoppable(report), repair or purge_lost
     with history.upkeep:
         copies = {"history": history.repository}
         folder = backups.folder()
@@ -28,7 +31,10 @@ def verify(backups: "Backups", *, repair: bool = False, report: Report = unrepor
         found = {name: check(copy, report) for name, copy in copies.items()}
         left, lost = found, 0
         if repair and not all(findings.ok for findings in found.values()):
-            lost = _repair(history, list(copies.values()), report)
+            _repair(history, list(copies.values()), report)
+            if purge_lost:
+                lost = max(_purge_lost(copy, report) for copy in copies.values())
+            history.timeline.forget()
             left = {name: check(copy, report) for name, copy in copies.items()}
         with suppress(OSError):
             backups.record.update(verified_at=time.time())
@@ -40,9 +46,11 @@ def verify(backups: "Backups", *, repair: bool = False, report: Report = unrepor
     }
     for name, findings in left.items():
         if not findings.ok:
-            history.report_damage(copies[name].dir)
             where = copies[name].dir
-            text = say("history.beyond_repair", dir=where) if repair else say("history.damaged", dir=where)
+            history.report_damage(where)
+            text = say("history.damaged", dir=where)
+            if repair:
+                text = say("history.beyond_repair", dir=where, count=findings.broken)
             raise Refusal("HISTORY_DAMAGED", text, **reply)
     history.library.alerts.clear("HISTORY_DAMAGED")
     return {"ok": True, **reply}
@@ -57,8 +65,7 @@ def _view(findings: Findings) -> dict[str, Any]:
     }
 
 
-def _repair(history: History, copies: list[Repository], report: Report) -> int:
-    """Returns how many snapshots could not be saved."""
+def _repair(history: History, copies: list[Repository], report: Report) -> None:
     for copy in copies:
         copy.prepare()
         salvage.index_packs(copy)
@@ -73,14 +80,15 @@ def _repair(history: History, copies: list[Repository], report: Report) -> int:
     _exchange(copies, report)
     with suppress(Refusal):
         history.snapshot()
-    lost = 0
-    for copy in copies:
-        with copy.lock:
-            if not (findings := check(copy, report)).ok and (tip := salvage.rechain(copy, report)):
-                copy.force(tip, erase=False)
-                lost = max(lost, findings.broken)
-    history.timeline.forget()
-    return lost
+
+
+def _purge_lost(copy: Repository, report: Report) -> int:
+    """Returns how many snapshots were given up."""
+    with copy.lock:
+        if (findings := check(copy, report)).ok or not (tip := salvage.rechain(copy, report)):
+            return 0
+        copy.force(tip, erase=False)
+    return findings.broken
 
 
 def _exchange(copies: list[Repository], report: Report) -> None:

@@ -69,7 +69,8 @@ def describe(
     old: Version, new: Version, rows: Sequence[RowChange], offset: int, limit: int
 ) -> dict[str, Any]:
     """One page of the rows that differ, and the other files that do."""
-    paths = [path for path in changed_paths(old, new) if path != CSV]
+    # The CSV counts as a file where no entry tells of its change, as with a damaged row or another encoding.
+    paths = [path for path in changed_paths(old, new) if path != CSV or not rows]
     files = [
         {
             "path": path,
@@ -93,8 +94,11 @@ def _verb(was_there: bool, is_there: bool) -> str:
 
 
 def _patch(old: bytes, new: bytes) -> str | None:
-    """None for a binary or large file."""
+    """None for a file that is large, or is not UTF-8 text."""
     if len(old) + len(new) > _MOST_PATCHED_BYTES or b"\0" in old + new:
         return None
-    before, after = (data.decode(errors="replace").splitlines() for data in (old, new))
+    try:
+        before, after = (data.decode().splitlines() for data in (old, new))
+    except UnicodeDecodeError:
+        return None
     return "\n".join(list(difflib.unified_diff(before, after, lineterm="", n=1))[2:200])

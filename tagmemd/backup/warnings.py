@@ -6,8 +6,8 @@ from datetime import datetime
 
 from tagmemd.alerts import Action
 from tagmemd.backup.history import History
-from tagmemd.backup.status import record_count
 from tagmemd.backup.watermark import Watermark
+from tagmemd.engine.change import Change
 from tagmemd.engine.library import Library
 from tagmemd.errors import Refusal
 from tagmemd.messages import say
@@ -22,6 +22,7 @@ class Warnings:
         self._library = library
         self._history = history
         self._alerts = library.alerts
+        library.changed.connect(self._after_change)
 
     def backup_failed(self, refusal: Refusal) -> None:
         if refusal.code not in _NOT_FAILURES and self._library.ready:
@@ -54,13 +55,21 @@ class Warnings:
             if self._is_worth_a_backup(mark):
                 self._alerts.post("BACKUP_DUE", say("backup.unprotected"))
 
+    def _after_change(self, change: Change) -> None:
+        """Once deleted rows are back, by whatever way, the alert's undo would remove them again."""
+        for alert in self._alerts.active():
+            if alert.code == "ROWS_DELETED" and alert.action:
+                deleted = set(alert.action.body["ids"])
+                if any(row.before is None and row.entry.id in deleted for row in change.rows):
+                    self._alerts.clear(alert.code)
+
     def _is_worth_a_backup(self, mark: Watermark) -> bool:
-        """A person's first few memories are not greeted with a warning, until they have rested for a day."""
-        count, tip = record_count(self._library), self._history.repository.tip()
-        with suppress(Refusal):
-            if count and tip and (datetime.now().astimezone() - self._history.timeline.get(tip).at).days >= 1:
-                return True
-        return count >= mark.threshold("promptEveryEntries")
+        """A person's first few memories are not greeted with a warning, until the second day."""
+        count = self._library.record_count
+        if count >= mark.threshold("promptEveryEntries"):
+            return True
+        snapshots = self._history.timeline.snapshots() if count else []
+        return bool(snapshots) and (datetime.now().astimezone() - snapshots[-1].at).days >= 1
 
     def _review_space(self, mark: Watermark) -> None:
         needed = LEAST_FREE_BYTES

@@ -46,8 +46,7 @@ def log(entry_id: str | None, day: str | None, limit: int, offset: int, as_json:
             for each in reply["snapshots"]
         )
         print_table(say("history.headings").split("|"), rows)
-    if reply["hasMore"]:
-        show(say("history.more", count=reply["total"] - offset - limit, offset=offset + limit), dim=True)
+    _show_more(reply, offset + limit)
 
 
 @click.command()
@@ -70,8 +69,7 @@ def diff(start: str | None, end: str | None, limit: int, offset: int, as_json: b
         print_json(reply)
         return
     _show_changes(reply, patches=True)
-    if reply["hasMore"]:
-        show(say("history.more", count=reply["total"] - offset - limit, offset=offset + limit), dim=True)
+    _show_more(reply, offset + limit)
 
 
 @click.command()
@@ -96,7 +94,7 @@ def undo(stamp: str, ids: tuple[str, ...], dry_run: bool, as_json: bool) -> None
 
 @click.command()
 @click.argument("stamp", metavar="[SNAPSHOT]", default="")
-@click.option("--from", "path", type=Path, help="A backup folder, history repository or data directory.")
+@click.option("--from", "path", type=Path, help="A backup folder, history repository, data directory or CSV.")
 @click.option(
     "--id", "--entry", "entry_id", metavar="ID", help="Only this entry; by default, as it last was."
 )
@@ -129,16 +127,17 @@ def restore(
 @json_option
 def snapshot(label: tuple[str, ...], as_json: bool) -> None:
     """Take a snapshot now, with a label if you give one."""
-    reply = Client.connect().post("/history", {"label": " ".join(label)})
+    reply = Client.connect().post("/history", {"label": " ".join(label), "always": True})
     finish(reply, as_json, f"{reply['stamp']}  {reply['commit'][:8]}  {reply['label']}")
 
 
 @click.command()
 @click.option("--repair", is_flag=True, help="Mend each copy from the other.")
+@click.option("--purge-lost", is_flag=True, help="Repair, then drop the snapshots that no copy can restore.")
 @json_option
-def verify(repair: bool, as_json: bool) -> None:
+def verify(repair: bool, purge_lost: bool, as_json: bool) -> None:
     """Check the history and its backup."""
-    reply = post_with_progress(Client.connect(), "/verify", {"repair": repair})
+    reply = post_with_progress(Client.connect(), "/verify", {"repair": repair, "purgeLost": purge_lost})
     lines = [
         say("history.mended", **copy) if copy["name"] in reply["repaired"] else say("history.sound", **copy)
         for copy in reply["copies"]
@@ -148,6 +147,11 @@ def verify(repair: bool, as_json: bool) -> None:
     if reply["unchecked"]:
         lines.append(say("history.unchecked", dir=reply["unchecked"]))
     finish(reply, as_json, "\n".join(lines))
+
+
+def _show_more(reply: Reply, end: int) -> None:
+    if reply["hasMore"]:
+        show(say("history.more", count=reply["total"] - end, offset=end), dim=True)
 
 
 def _show_preview(reply: Any) -> None:

@@ -171,3 +171,17 @@ def test_the_backup_follows_a_rewrite_even_if_its_drive_was_away(rig):
     for repo in (rig.repo, rig.copy):
         assert git(repo, "cat-file", "-e", blob, check=False).returncode
         assert_healthy(repo, rig.csv())
+
+
+def test_a_label_outlives_the_next_backup_of_the_same_snapshot(rig):
+    rig.back_up("before the upgrade")
+    rig.back_up()
+    assert [each["label"] for each in rig.backups.status()["recent"]] == ["before the upgrade"]
+
+
+def test_a_repeated_id_does_not_stop_backups(rig):
+    rig.add("one")
+    rig.library.replace({CSV: rig.csv() + rig.csv().splitlines(True)[1].replace(b"one", b"two")}, "Paste")
+    assert rig.library.damage
+    assert rig.back_up()["entryCount"] == 2
+    assert rig.backups.status()["delta"] == 0

@@ -83,7 +83,9 @@ def test_the_folder_browser_lists_only_visible_folders(shared, tmp_path):
 
 def test_the_commands(shared, tmp_path):
     entry_id = shared.write("Use pnpm \x1b[31m[bold]here")
-    stamp = run(shared, "snapshot", "my", "label").split()[0]
+    run(shared, "snapshot")
+    stamp, _, label = run(shared, "snapshot", "my", "label").split(maxsplit=2)
+    assert label.strip() == "my label"
     shared.csv.write_bytes(shared.csv.read_bytes().replace(b"Use pnpm", b"Use yarn"))
     eventually(lambda: entry_id in shared.recall("yarn"))
 

@@ -9,7 +9,7 @@ import signal
 import pytest
 
 from tagmemd import durable
-from tagmemd.backup import compaction, restore
+from tagmemd.backup import compaction, reading, restore
 from tagmemd.backup.verify import verify
 from tagmemd.engine.layout import CSV
 from tests.history.rig import (
@@ -82,7 +82,7 @@ def test_damage_is_found_and_mended_from_the_other_copy(grown, which, harm):
 def test_without_another_copy_what_is_whole_is_kept_and_history_goes_on(grown, harm):
     HARMS[harm](grown.repo)
     grown.step("four")
-    verify(grown.backups, repair=True)
+    verify(grown.backups, purge_lost=True)
 
     assert_healthy(grown.repo, grown.csv())
     if harm != "missing pack" and "flipped" not in harm:
@@ -91,10 +91,33 @@ def test_without_another_copy_what_is_whole_is_kept_and_history_goes_on(grown, h
     assert_healthy(grown.copy, grown.csv())
 
 
+def test_a_repair_never_rewrites_what_an_unplugged_backup_could_mend(grown):
+    grown.back_up()
+    away = grown.drive.rename(grown.base / "away")
+    tip = grown.history.repository.tip()
+    zero(loose_file(grown.repo, f"main~1:{CSV}"))
+
+    assert "--purge-lost" in refusal(verify, grown.backups, repair=True).text
+    assert (grown.history.repository.tip(), grown.codes) == (tip, {"HISTORY_DAMAGED"})
+    away.rename(grown.drive)
+    assert verify(grown.backups, repair=True)["repaired"] == ["history"]
+    assert subjects(grown.repo) == STORY
+
+
+@pytest.mark.parametrize("revision", ["main", "main~1"])
+def test_a_log_that_is_cut_short_raises_the_alert(grown, revision):
+    reading.page(grown.history, 0, 50)
+    assert grown.codes == set()
+    zero(loose_file(grown.repo, revision))
+    again = Rig(grown.base)
+    assert reading.page(again.history, 0, 50)["total"] < len(STORY)
+    assert again.codes == {"HISTORY_DAMAGED"}
+
+
 def test_damaged_bytes_are_set_aside_and_compaction_goes_on(grown):
     path = loose_file(grown.repo, f"main~1:{CSV}")
     path.write_bytes(b"what is left")
-    assert verify(grown.backups, repair=True)["lost"] == 1
+    assert verify(grown.backups, purge_lost=True)["lost"] == 1
     assert b"what is left" in [kept.read_bytes() for kept in grown.history.repository.set_aside.iterdir()]
     compaction.compact(grown.repo)
     assert_healthy(grown.repo, grown.csv())

@@ -6,6 +6,8 @@ import pytest
 
 from tagmemd.backup import reading, restore
 from tagmemd.backup.undo import undo
+from tagmemd.engine.adoption import report_deleted
+from tagmemd.engine.change import RowChange
 from tagmemd.engine.layout import CSV, DICTIONARY, LEDGER
 from tests.history.rig import Rig, assert_healthy, git, refusal, subjects
 
@@ -234,6 +236,65 @@ def test_undo_by_id_brings_back_only_the_deleted_rows(rig):
     rig.step("four")
     undo(rig.history, ids=[first])
     assert rig.contents == ["two", "three", "four", "one"]
+
+
+@pytest.mark.parametrize("way", ["undo", "entry", "library"])
+def test_the_alert_about_deleted_rows_goes_once_they_are_back(rig, way):
+    first = rig.add("one", "two", "three", "four")
+    before, entry = rig.history.snapshot(), rig.library.table.get(first)
+    rig.remove(first)
+    report_deleted(rig.alerts, [RowChange(entry, None)])
+    rig.step("five")
+    assert rig.codes == {"ROWS_DELETED"}
+    {
+        "undo": lambda: undo(rig.history, ids=[first]),
+        "entry": lambda: restore.restore_entry(rig.backups, first, "", "", dry_run=False),
+        "library": lambda: restore.restore(rig.backups, before),
+    }[way]()
+    assert rig.codes == set()
+
+
+def test_undo_names_what_it_does_not_take_back(rig):
+    first = rig.add("one")
+    rig.history.snapshot()
+    second = rig.add("two")
+    assert undo(rig.history, ids=[second, first])["skipped"] == [first]
+    assert "changed nothing" in refusal(undo, rig.history, rig.back_up("only a label")["stamp"]).text
+
+
+def test_a_lone_csv_brings_back_the_entries_and_leaves_the_rest(rig, tmp_path):
+    rig.step("one")
+    rig.step("two")
+    rig.put({"cards/p/a/SKILL.md": b"a"})
+    (tmp_path / "old.csv").write_bytes(git(rig.repo, "show", f"main~1:{CSV}"))
+    restore.restore(rig.backups, "", str(tmp_path / "old.csv"))
+    assert rig.contents == ["one"]
+    assert "cards/p/a/SKILL.md" in rig.files()
+
+
+def test_a_store_folder_stands_for_its_library(rig, tmp_path):
+    rig.add("one")
+    other = Rig(tmp_path / "other")
+    restore.restore(other.backups, "", str(rig.library.layout.store))
+    assert other.files() == rig.files()
+
+
+def test_a_preview_shows_a_change_that_no_entry_tells_of(rig):
+    clean = rig.step("one")
+    rig.library.replace({CSV: rig.csv() + b"M-9,ragged\r\n"}, "Break a row")
+    [file] = restore.preview(rig.backups, clean, "", 0, 50)["files"]
+    assert "-M-9,ragged" in file["patch"]
+
+
+def test_a_restore_goes_ahead_with_a_broken_backup_config_and_says_so(rig):
+    rig.step("one")
+    rig.library.layout.backup_config.write_bytes(b"{")
+    assert "backup.json" in restore.restore(rig.backups, "main~1")["cfgWarning"]
+    assert (rig.contents, rig.library.layout.backup_config.read_bytes()) == ([], b"{")
+
+
+def test_a_day_before_the_history_says_where_it_begins(rig):
+    assert rig.history.timeline.find("main").stamp in refusal(restore.restore, rig.backups, "2001-01-01").text
 
 
 @pytest.mark.skipif(not SAMPLES.exists(), reason="needs the sample libraries")

@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from tagmemd.backup import schedule, warnings
+from tagmemd.backup import repository, schedule, warnings
 from tagmemd.backup.compaction.layout import Layout
 from tagmemd.engine.layout import CSV, DICTIONARY
 from tests.history.rig import Rig, loose_file, zero
@@ -81,6 +81,21 @@ def test_a_library_without_a_backup_is_mentioned_once(rig):
     again = Rig(rig.base)
     again.backups.schedule.tick()
     assert again.codes == set()
+
+
+def test_a_small_library_in_daily_use_is_mentioned_on_its_second_day(tmp_path, monkeypatch):
+    class Yesterday(datetime):
+        @classmethod
+        def now(cls):
+            return datetime.now() - timedelta(hours=25)
+
+    rig = Rig(tmp_path)
+    with monkeypatch.context() as patch:
+        patch.setattr(repository, "datetime", Yesterday)
+        rig.step("one")
+    rig.step("two")
+    rig.backups.schedule.tick()
+    assert rig.codes == {"BACKUP_DUE"}
 
 
 def test_a_nearly_full_disk_is_an_alert_until_there_is_room(rig, monkeypatch):

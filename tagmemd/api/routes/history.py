@@ -5,6 +5,8 @@ from pydantic import ConfigDict, Field
 from tagmemd.api.parts import Parts
 from tagmemd.api.routing import Reply, Request, route
 from tagmemd.backup import reading, restore
+from tagmemd.backup.history import Occasion
+from tagmemd.backup.story import one_line
 from tagmemd.backup.undo import undo
 from tagmemd.backup.verify import verify
 
@@ -25,6 +27,7 @@ class HistoryPage(Paged):
 
 class Labelled(Request):
     label: str | None = Field(None, max_length=2000)
+    always: bool = Field(False, description="Record the label even if nothing changed.")
 
 
 class OneSnapshot(Paged):
@@ -47,7 +50,7 @@ class Restoring(Paged):
 
     stamp: Name = ""
     path: str = Field(
-        "", alias="from", max_length=4000, description="A backup folder, repository or data directory."
+        "", alias="from", max_length=4000, description="A backup folder, repository, data directory or CSV."
     )
     id: Id | None = Field(None, description="Restore only this entry.")
     dry_run: bool = False
@@ -63,6 +66,7 @@ class Undoing(Request):
 
 class Verifying(Request):
     repair: bool = False
+    purge_lost: bool = Field(False, description="Repair, then drop the snapshots that no copy can restore.")
 
 
 @route("GET", "/history")
@@ -76,7 +80,9 @@ def list_history(parts: Parts, request: HistoryPage) -> Reply:
 @route("POST", "/history")
 def take_snapshot(parts: Parts, request: Labelled) -> Reply:
     """Take a snapshot now. If nothing changed, the reply is the newest one."""
-    return parts.history.timeline.get(parts.history.snapshot(request.label or "")).view()
+    label = one_line(request.label or "")
+    commit = parts.history.record(Occasion(label, always=request.always and bool(label)))
+    return parts.history.timeline.get(commit).view()
 
 
 @route("GET", "/history/activity")
@@ -131,4 +137,6 @@ def undo_change(parts: Parts, request: Undoing) -> Reply:
 @route("POST", "/verify")
 def verify_history(parts: Parts, request: Verifying) -> Reply:
     """Check the history and its backup. `repair` mends each from the other."""
-    return verify(parts.backups, repair=request.repair, report=parts.progress.report)
+    return verify(
+        parts.backups, repair=request.repair, purge_lost=request.purge_lost, report=parts.progress.report
+    )
