@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 
 from tagmemd import durable
 from tagmemd.engine.change import RowChange
+from tagmemd.engine.entry import Entry
 from tagmemd.engine.layout import read_if_present
 
 _KEEP_BYTES = 2 * 2**20
@@ -33,7 +34,9 @@ class Journal:
         self._path = path
 
     def record(self, rows: Sequence[RowChange], route: Route) -> None:
-        line = _line(route, {row.entry.id: _old_cells(row) for row in rows})
+        line = _line(
+            route, {row.entry.id: _old_cells(row.before, row.after) if row.before else None for row in rows}
+        )
         # Only a pending change has no other durable trace of being newer than the CSV.
         durable.append(self._path, line, sync=route == "pending")
         if route == "written" and self._path.stat().st_size > 2 * _KEEP_BYTES:
@@ -74,10 +77,7 @@ def _line(route: Route, undo: dict[str, dict[str, str] | None]) -> bytes:
     return json.dumps([route, undo], ensure_ascii=False).encode() + b"\n"
 
 
-def _old_cells(row: RowChange) -> dict[str, str] | None:
-    before, after = row
-    if before is None:
-        return None
+def _old_cells(before: Entry, after: Entry | None) -> dict[str, str]:
     if after is None:
         return {column: cell for column, cell in before.cells().items() if cell}
     columns = before.cells() | after.cells()

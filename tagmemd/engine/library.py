@@ -279,6 +279,12 @@ class Library:
         elif len(rows) == len(added) == 1 and not others:
             file.append(added)
             return
+        if form is file.form and len(rows) == len(added) and file.tidy:
+            # The rows that are there already need not be rendered again.
+            present = file.read()
+            data = present + (b"" if present.endswith(b"\n") else b"\n") + form.render_rows(added)
+            file.rewrite(form, [*file.good.entries, *added], rows, others, data)
+            return
         changed = {row.before.id: row.after for row in rows if row.before}
         kept = filter(None, (changed.get(entry.id, entry) for entry in file.good.entries))
         file.rewrite(form, [*kept, *added], rows, others)

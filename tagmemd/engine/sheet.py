@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import dropwhile, islice, repeat
-from operator import itemgetter
+from operator import attrgetter, itemgetter
 from typing import Literal, NamedTuple
 
 from tagmemd.engine import cells, dates
@@ -80,7 +80,7 @@ class Form:
         """This form, widened if a column of `also` or a non-blank cell has no place in it."""
         absent = [(column, cell_reader(column)) for column in COLUMNS if column not in self.header]
         needed = dict.fromkeys([*self.header, *also])
-        for entry in entries:
+        for entry in entries if absent else filter(attrgetter("extra"), entries):
             needed.update(dict.fromkeys(column for column, read in absent if read(entry)))
             needed.update(dict.fromkeys(column for column, _ in entry.extra))
         return self if len(needed) == len(self.header) else Form(standard_order(needed), self.newline)
