@@ -54,7 +54,15 @@ def default_data_dir() -> Path:
 def data_dir(configured: str = "") -> Path:
     if configured.strip():
         return absolute(configured.strip())
-    return from_environment("DSH_TAG_MEMORY_DATA_DIR", "DSH_TAG_MEMORY_SKILL_DIR") or default_data_dir()
+    named = from_environment("DSH_TAG_MEMORY_DATA_DIR", "DSH_TAG_MEMORY_SKILL_DIR")
+    # Someone whose only library was opened with --data-dir must not be given a new, empty one.
+    if not named and last_data_dir_file().exists() and not default_data_dir().exists():
+        return Path(os.fsdecode(last_data_dir_file().read_bytes()))
+    return named or default_data_dir()
+
+
+def last_data_dir_file() -> Path:
+    return home() / "last-data-dir"
 
 
 def bundled(name: str) -> Path:

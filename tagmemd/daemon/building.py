@@ -1,5 +1,6 @@
 """Builds the daemon's parts, starts them, and has them stopped in the opposite order."""
 
+import os
 import secrets
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
@@ -84,6 +85,8 @@ def _open_library(home: Path, config: Config, data_dir: Path | None, stack: Exit
     state.mkdir(parents=True, exist_ok=True, mode=0o700)
     alerts = Alerts(state / "alerts.json")
     library = Library(root, state, config, alerts, create=data_dir is not None or root != named)
+    if data_dir:
+        durable.replace(paths.last_data_dir_file(), os.fsencode(data_dir))
     if root != named and library.created:
         alerts.post("LEGACY_FORMAT", say("cli.beside_nine_columns", old=named, new=root), urgent=True)
     library.changed.connect(

@@ -12,8 +12,10 @@ _NUMBER = re.compile(r"([+-]?(?:\d{1,40}(?:\.\d{0,40})?|\.\d{1,40}))(?:[eE]([+-]
 _ARITHMETIC = re.compile(r"[=+-][\d\s+\-*/^().]+")
 _CLOCK = re.compile(r"(\d{1,2}):(\d\d)(?::(\d\d))?(?: ?([AP])M)?", re.ASCII)
 _MONTH = re.compile("|".join(dates.MONTHS), re.IGNORECASE | re.ASCII)
-# 3-4 and 2026/10, which a spreadsheet takes for dates.
-_HALF_A_DATE = re.compile(r"(\d{1,4})[-/](\d{1,2})", re.ASCII)
+# 3-4, Jan 5 and 2026/10, which a spreadsheet takes for dates.
+_HALF_A_DATE = re.compile(
+    rf"(?:\d{{1,4}}[-/]|(?:{_MONTH.pattern})[a-z]* )\d{{1,2}}", re.IGNORECASE | re.ASCII
+)
 
 
 def unmangled(before: Entry, after: Entry) -> Entry:
@@ -48,7 +50,9 @@ def _is_result_of(old: str, new: str) -> bool:
 def _is_same_number(old: str, new: str) -> bool:
     # Either may be written with a decimal comma, and the old one with commas between thousands.
     after = _NUMBER.fullmatch(new.replace(",", "."))
-    readings = (_NUMBER.fullmatch(old.replace(",", comma)) for comma in (".", ""))
+    # Accountants write -12 as (12).
+    typed = re.sub(r"^\((.*)\)$", r"-\1", old[:100]).replace(" %", "%")
+    readings = (_NUMBER.fullmatch(typed.replace(",", comma)) for comma in (".", ""))
     # A spreadsheet drops zeros, and adds them only in a format such as 50.00% or 1.00E+03.
     if not after or (
         len(new) > len(old) and not after[2] and not after[3] and old[0] != "." and "e" not in old.lower()
@@ -76,16 +80,17 @@ def _is_same_moment(old: str, new: str) -> bool:
         return False
     if (before := _CLOCK.fullmatch(old)) and (after := _CLOCK.fullmatch(new)):
         return _seconds(before) == _seconds(after)
-    if half := _HALF_A_DATE.fullmatch(old):
-        months = [dates.MONTHS.index(name.lower()) + 1 for name in _MONTH.findall(new)]
-        parts = {int(part) % 2000 for part in re.findall(r"\d+", new)} | set(months)
-        return (
-            not _HALF_A_DATE.fullmatch(new)
-            and len(new) <= 10
-            and {int(part) % 2000 for part in half.groups()} <= parts
-        )
+    if new == f"{old}:00" and dates.readings(old):
+        return True
+    if _HALF_A_DATE.fullmatch(old):
+        return not _HALF_A_DATE.fullmatch(new) and len(new) <= 10 and _date_parts(old) <= _date_parts(new)
     # With a time of day in it, the same date may still be a real edit.
     return ":" not in old and bool(set(dates.readings(old).values()) & set(dates.readings(new).values()))
+
+
+def _date_parts(text: str) -> set[int]:
+    months = {dates.MONTHS.index(name.lower()) + 1 for name in _MONTH.findall(text)}
+    return months | {int(part) % 2000 for part in re.findall(r"\d+", text)}
 
 
 def _seconds(clock: re.Match[str]) -> int:

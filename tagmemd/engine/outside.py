@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from tagmemd.engine.change import compare
-from tagmemd.engine.entry import COLUMNS, Entry
+from tagmemd.engine.entry import COLUMNS, UNIVERSAL, Entry
 from tagmemd.engine.journal import Step
 from tagmemd.engine.mangling import unmangled
 from tagmemd.engine.merge import merge_rows, sealed
@@ -52,12 +52,17 @@ def is_wipe(base: Sequence[Entry], theirs: Sequence[Entry]) -> bool:
     return gone > len(base) / 2 and (gone >= _FEWEST_FOR_A_WIPE or not theirs)
 
 
+def placed(entry: Entry) -> Entry:
+    """A new row typed without a project would belong to none, and no agent would be shown it."""
+    return entry if entry.id or entry.project else entry._replace(project=UNIVERSAL)
+
+
 def as_meant(ours: Table, sheet: Sheet) -> list[Entry]:
     """The file's rows without a spreadsheet's mangling, and our version of each damaged one."""
     # A copy from before the header was widened has no place for these cells; that does not clear them.
     absent = [column for column in COLUMNS if column not in sheet.header]
     theirs = []
-    for entry in sheet.entries:
+    for entry in map(placed, sheet.entries):
         mine = ours.by_id.get(entry.id)
         if mine and mine != entry:
             theirs.append(unmangled(mine, entry.with_cells({column: mine.cell(column) for column in absent})))

@@ -115,7 +115,7 @@ def _promotable(library: Library) -> list[tuple[Entry, list[str]]]:
 
 
 def _promotable_item(entry: Entry, projects: list[str]) -> Item:
-    return _item(entry) | {"已验证项目": projects, "项目数": len(projects)}
+    return _item(entry) | {"已验证项目": list(map(mask, projects)), "项目数": len(projects)}
 
 
 def _unpaired(table: Table) -> list[Entry]:

@@ -13,15 +13,20 @@ _START = r"(?<![A-Za-z0-9])"
 _LABEL = r"(?:密码|口令|(?i:password|passwd|pwd|passphrase))"
 _VALUE = r"[^\s\"'`,;，。；、！？（）()\[\]<>“”‘’「」\u4e00-\u9fff]"
 _ASSIGN = r"[\"'*]{0,2}[ \t]{0,8}[:：=][ \t]{0,8}[\"'`“「]?"
+# Where no ":" or "=" says that a value follows, it must have both letters and digits.
+_STRONG = rf"(?={_VALUE}{{0,40}}\d)(?={_VALUE}{{0,40}}[A-Za-z]|\d{{6}}){_VALUE}{{6,}}"
 
 # Group 1 is the secret itself, so that its label and the text after it stay readable.
 _PATTERNS = {
     "private key": r"(-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----(?:\s|\\n)+"
     r"(?:[A-Za-z-]{1,20}: [^\n]{1,80}\s+){0,4}[A-Za-z0-9+/=]{4}(?:[A-Za-z0-9+/=\s]|\\n)*"
     r"(?:-----END [A-Z ]{1,40}-----)?)",
-    "password in a URL": r"://[^\s/:@]{0,200}:([^\s/@]{1,200})@",
-    "password": rf"{_LABEL}{_ASSIGN}({_VALUE}+)",
-    "stated password": rf"{_LABEL}(?: is |[是为] ?)[\"'`“「]?((?={_VALUE}{{0,40}}\d){_VALUE}{{6,}})",
+    "password in a URL": r"://[^\s/:@]{0,200}:([^\s/]{1,200})@",
+    "password": rf"(?:{_LABEL}|_PASS){_ASSIGN}({_VALUE}+(?:[,;()]{_VALUE}+)*)",
+    "quoted password": rf"{_LABEL}[\"']?[ \t]?[:：=][ \t]?[\"'“「]((?=[^\s\"'”」]{{0,60}}[A-Za-z\d])[^\s\"'”」]{{4,100}})[\"'”」]",
+    "password in a command": rf"(?:--password |\b(?:mysql|mariadb)\w* [^\n]{{0,200}}?(?<= )-p)[\"']?({_STRONG})",
+    "basic credentials": r"(?i:authorization): ?Basic ([A-Za-z0-9+/]{8,}={0,2})",
+    "stated password": rf"(?:{_LABEL} is |(?:密码|口令)(?:[改设换]?[是为成]了?)? ?(?![:：=]))[\"'`“「]?({_STRONG})",
     "API key": rf"{_START}(sk-[\w-]{{8,}}|pha_[\w-]{{6,}}|[sr]k_(?:live|test)_\w{{16,}}|AIza[\w-]{{35}}"
     r"|xox[abprs]-[\w-]{10,}|glpat-[\w-]{20,}|(?:hf|npm)_[A-Za-z0-9]{30,}|pypi-AgE[\w-]{20,})",
     "GitHub token": rf"{_START}((?:gh[pousr]_|github_pat_)\w{{10,}})",
@@ -38,7 +43,10 @@ _LABELS = ("密码", "口令", "passw", "passp", "pwd")
 _HINTS = {
     "private key": ("-----begin",),
     "password in a URL": ("://",),
-    "password": _LABELS,
+    "password": (*_LABELS, "_pass"),
+    "quoted password": _LABELS,
+    "password in a command": ("--password", "mysql", "mariadb"),
+    "basic credentials": ("basic ",),
     "stated password": _LABELS,
     "API key": ("sk-", "pha_", "k_live", "k_test", "aiza", "xox", "glpat", "hf_", "npm_", "pypi-"),
     "GitHub token": ("ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat"),
@@ -51,14 +59,16 @@ _ALL_HINTS = [(hint.encode(), kind) for kind, hints in _HINTS.items() for hint i
 _ANY_HINT = re.compile(b"|".join(re.escape(hint) for hint, _ in _ALL_HINTS))
 
 _STAND_IN = re.compile(
-    r"""\$[{(]?[A-Za-z_:]*\}? | \$?\{.* | %\w+% | %s | [=*.…_x•-]+ | (?:sk-|gh._|github_pat_)[x*.]+
+    r"""(?-i:\$[A-Z_]* | \$[a-z_]+) | \$env:\w+ | \$\(.* | \w+\.\w+(?:\(.*|\.\w+) | <[^<>]+>
+      | \$?\{.* | %\w+% | %s | [=*.…_x•-]+ | (?:sk-|gh._|github_pat_)[x*.]+
       | [/~].*/.* | [a-z]:\\.* | (?:os|process|env|self|settings|config|request|secrets)\..* | your[_-].*""",
     re.IGNORECASE | re.VERBOSE,
 )
 _PROSE = re.compile(
     r"""(?: a|an|the|is|in|at|it|no|not|never|always|do|don|use|see|ask|must|should|same|only|set|read|from|kept
       | keep|store|stored|rotate|rotated|reset|required|optional|none|null|true|false|str|string|empty|blank|min
-      | minimum|pass|password|getpass|input|token|tokens|authentication|authorization|credentials|prints?|\d{1,2}
+      | minimum|pass|password|getpass|input|token|tokens|authentication|authorization|credentials|prints?
+      | (?:sha|md|pbkdf|argon|aes|sm)-?\d[\w-]{0,12}|[bs]crypt|\d{1,2}
     )[.:]?""",
     re.IGNORECASE | re.VERBOSE,
 )
@@ -90,7 +100,8 @@ def find(text: str) -> list[Secret]:
     for kind in dict.fromkeys(kind for hint, kind in _ALL_HINTS if hint in folded):
         for match in _COMPILED[kind].finditer(text):
             value = match[1]
-            if MASK in value or any(talk.fullmatch(value) for talk in (_STAND_IN, _PROSE, _WORDS)):
+            is_call = text.startswith(("()", "('", '("'), match.end(1))
+            if is_call or MASK in value or any(talk.fullmatch(value) for talk in (_STAND_IN, _PROSE, _WORDS)):
                 continue
             digest = hashlib.sha256(value.encode(errors="replace")).hexdigest()[:16]
             if digest not in _false_alarms:

@@ -27,6 +27,7 @@ LEGACY_WIDTH = 17
 
 _FREE_TEXT = {"内容", "环境", "原因", "备注", "关键词"}
 _NUMBER = re.compile(r"\s*-?[\d.,]+\s*")
+Problem = Literal["ragged", "shifted", "quote", "repeated"]
 _BATCH = 500
 # Entry._make without its Python frame.
 _new_entry = partial(tuple.__new__, Entry)
@@ -40,7 +41,7 @@ class Damage(NamedTuple):
     id: str
     got: int
     want: int
-    problem: Literal["ragged", "quote", "repeated"]
+    problem: Problem
     raw: str
     # The record read as well as it can be.
     guess: Entry
@@ -171,8 +172,8 @@ class _Reader:
             rows = list(islice(reader, _BATCH))
             if self._id_at is not None and set(map(len, rows)) == {self._width}:
                 ids = set(map(str.strip, map(itemgetter(self._id_at), rows)))
-                has_content = all(map(itemgetter(self._at["内容"]), rows))
-                if has_content and len(ids - {"", "id"}) == len(rows) and self._ids.isdisjoint(ids):
+                is_sound = all(map(itemgetter(self._at["内容"]), rows)) and not self._any_shifted(rows)
+                if is_sound and len(ids - {"", "id"}) == len(rows) and self._ids.isdisjoint(ids):
                     self._ids |= ids
                     self._sheet.entries += self._entries(rows)
                     self.row += len(rows)
@@ -196,6 +197,8 @@ class _Reader:
         row = record.cells if len(record.cells) == self._width else self._fitted(record.cells)
         if row is None:
             return self._damaged(record, "ragged")
+        if row is record.cells and row[self._at["内容"]] and self._any_shifted([row]):
+            return self._damaged(record, "shifted")
         entry_id = "" if self._id_at is None else row[self._id_at].strip()
         if not row[self._at["内容"]] and not entry_id.startswith("M-"):
             self._sheet.strays.append(self.line)
@@ -231,15 +234,20 @@ class _Reader:
             return None
         self._sheet.tidy &= len(row) < self._width
         row = self._padded(row)
-        source, kind, strength = (row[self._at[c]] if c in self._at else "" for c in ("依据", "类型", "强度"))
-        # A cell lost or gained in the middle leaves a width that an old row could have, but moves these three.
-        shifted = source in (VERBATIM, DISTILLED, FIXED) or _NUMBER.fullmatch(kind)
-        return None if shifted or (strength and not _NUMBER.fullmatch(strength)) else row
+        strength = row[self._at["强度"]] if "强度" in self._at else ""
+        return None if self._any_shifted([row]) or (strength and not _NUMBER.fullmatch(strength)) else row
+
+    def _any_shifted(self, rows: list[list[str]]) -> bool:
+        """A cell lost in the middle can leave a plausible width, but it moves 类型 and 强度 to the left."""
+        sources, kinds = (
+            set(map(itemgetter(self._at[c]), rows)) if c in self._at else set() for c in ("依据", "类型")
+        )
+        return not sources.isdisjoint((VERBATIM, DISTILLED, FIXED)) or any(map(_NUMBER.fullmatch, kinds))
 
     def _padded(self, row: list[str]) -> list[str]:
         return (row + [""] * self._width)[: self._width]
 
-    def _damaged(self, record: Record, problem: Literal["ragged", "quote", "repeated"]) -> None:
+    def _damaged(self, record: Record, problem: Problem) -> None:
         raw = "".join(record.lines)
         row = record.cells or [cell.strip('"') for cell in raw.split(self._header.delimiter)]
         [guess] = self._entries([self._padded(row)])

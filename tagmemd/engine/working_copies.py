@@ -17,7 +17,7 @@ from tagmemd.engine.entry import Entry
 from tagmemd.engine.layout import Signature, signature
 from tagmemd.engine.library import Library
 from tagmemd.engine.merge import merge_rows, sealed
-from tagmemd.engine.outside import as_meant, is_wipe
+from tagmemd.engine.outside import as_meant, is_wipe, placed
 from tagmemd.engine.sheet import Form, Sheet, check_size, read_sheet
 from tagmemd.engine.table import Table
 from tagmemd.errors import Refusal, from_os_error
@@ -96,7 +96,9 @@ class WorkingCopies:
         library = self._library
         last = _Merged.model_validate_json(path.with_suffix(".merged").read_bytes())
         unclaimed = dict(last.given_ids)
-        sheet.entries = [e._replace(id=unclaimed.pop(e.id or e.content, e.id)) for e in sheet.entries]
+        sheet.entries = [
+            e._replace(id=unclaimed.pop(e.id or e.content, e.id)) for e in map(placed, sheet.entries)
+        ]
         theirs = as_meant(Table(last.entries), sheet)
         if is_wipe(last.entries, theirs):
             raise Refusal("WIPE", say("library.most_rows_gone", left=len(theirs), had=len(last.entries)))

@@ -52,6 +52,13 @@ def test_a_command_starts_a_stopped_daemon_whatever_the_proxy_or_port(stopped_da
     assert daemon.address is None
 
 
+def test_a_library_opened_by_its_path_is_the_one_that_a_command_starts_again(daemon):
+    key = daemon.write("capybara")
+    daemon.stop()
+    del daemon.env["DSH_TAG_MEMORY_DATA_DIR"]
+    assert key in daemon.cli("recall", "capybara").stdout
+
+
 def test_a_configured_directory_that_is_missing_is_not_created_and_another_applies_at_once(
     stopped_daemon, tmp_path
 ):

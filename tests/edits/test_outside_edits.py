@@ -28,6 +28,7 @@ def test_changed_cells_and_added_rows_are_adopted(bench, csv_path, old, take_in)
     Editor(csv_path).set(old[2], "内容", "zebra").add(内容="typed").save()
     assert take_in() == [*OLD[:2], "zebra", *OLD[3:], "typed"]
     assert Editor(csv_path).rows[-1][0] == f"M-{date.today():%Y%m%d}-009"
+    assert bench.library.table.entries[-1].project == "通用"
     assert [hit.entry.id for hit in bench.finder.rank("zebra", 5).hits] == [old[2]]
     assert bench.alert_codes() == []
 

@@ -118,6 +118,11 @@ def test_an_unclosed_quote_does_not_swallow_later_rows(broken):
     assert [(damage.id, damage.problem) for damage in read.damage] == [(ENTRIES[0].id, "quote")]
 
 
+def test_a_row_shifted_by_a_spreadsheet_is_damage_although_it_has_the_full_width():
+    read = read_sheet(saved([*ROWS[:3], [*ROWS[3][:4], *ROWS[3][5:], ""]]))
+    assert (read.entries, [damage.problem for damage in read.damage]) == (ENTRIES[:2], ["shifted"])
+
+
 def test_a_repeated_id_is_damage():
     assert [damage.problem for damage in read_sheet(saved([*ROWS, ROWS[1]])).damage] == ["repeated"]
 
