@@ -32,6 +32,10 @@ def paths(folder: Path, stamp: str) -> dict[str, Path]:
     return {name: folder / pattern.format(stamp) for name, pattern in _NAMES.items()}
 
 
+def files(folder: Path, stamp: str) -> dict[str, bytes]:
+    return {name: path.read_bytes() for name, path in paths(folder, stamp).items() if path.is_file()}
+
+
 def log_lines(folder: Path) -> list[str]:
     path = folder / "last-backup.log"
     with suppress(OSError, Refusal):

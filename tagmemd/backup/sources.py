@@ -101,8 +101,7 @@ def _in_repository(repository: Repository, name: str, timeline: Timeline | None 
 
 
 def _flat(folder: Path, stamp: str) -> Source:
-    paths = flat.paths(folder, stamp)
-    return Source(stamp, _read(paths), paths[CSV], is_whole=False)
+    return Source(stamp, flat.files(folder, stamp), flat.paths(folder, stamp)[CSV], is_whole=False)
 
 
 def _data_directory(layout: Layout) -> Source:
