@@ -162,6 +162,16 @@ def test_what_was_pushed_is_not_rewritten_and_the_reply_says_so(pair, remote):
     assert f"Shared fact pwd={MASK}" in b.contents
 
 
+def test_the_plugins_own_backups_are_named_and_left_alone(machine, tmp_path):
+    a = machine("a")
+    a.edit(a.write("Notes").id, content=f"pwd={SECRET}")
+    a.backups.set_dir(str(tmp_path / "backup"))
+    old = tmp_path / "backup" / "memory-20261014-0910.csv"
+    old.write_bytes(a.files[CSV])
+    [remains] = a.purge.run(apply=True)["remains"]
+    assert "20261014-0910" in remains and traces(tmp_path, SECRET) == [old]
+
+
 def test_an_interrupted_purge_is_reported_and_finished_by_the_next(machine, tmp_path, monkeypatch):
     a = machine("a")
     entry = a.write("Notes")

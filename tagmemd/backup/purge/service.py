@@ -159,8 +159,8 @@ class Purge:
         if published:
             remains.append(say("purge.published", count=published, url=self._sync.state.current.url))
         if (folder := self._backups.folder()) and folder.dir.is_dir():
-            sets = ((stamp, flat.files(folder.dir, stamp)) for stamp in flat.stamps(folder.dir))
-            held = [stamp for stamp, files in sets if any(redaction.file(*f) != f[1] for f in files.items())]
+            sets = {stamp: flat.paths(folder.dir, stamp).values() for stamp in flat.stamps(folder.dir)}
+            held = [stamp for stamp, paths in sets.items() if any(copies.redacted(paths, redaction))]
             if held:
                 remains.append(say("purge.plugin_backups", dir=folder.dir, stamps=", ".join(held)))
         return remains

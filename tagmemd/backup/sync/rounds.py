@@ -3,7 +3,6 @@
 import time
 from contextlib import nullcontext
 from datetime import datetime
-from itertools import islice
 from typing import Any
 
 from tagmemd.backup.compaction.children import Children, Message
@@ -72,12 +71,12 @@ class Rounds:
             raise Refusal("INTERRUPTED", say("compaction.interrupted"))
         haves = []
         if into is self._history.repository:
-            recent = (snapshot.commit for snapshot in self._history.timeline.snapshots())
-            haves = [*filter(None, [self._state.current.seen]), *islice(recent, _MOST_HAVES)]
+            held = [snapshot.commit for snapshot in self._history.timeline.snapshots()]
+            haves = [commit for commit in held if commit == self._state.current.seen] + held[:_MOST_HAVES]
         request = {
             "address": remote,
             "repo": str(into.dir),
-            "haves": self._present(haves),
+            "haves": haves,
             "tip": tip,
             "setup": setup,
             "offered": str(self._state.offered),
@@ -91,10 +90,6 @@ class Rounds:
             if refusal.code == "TIMED_OUT":
                 raise Refusal("TIMED_OUT", say("sync.timed_out", url=remote.url)) from None
             raise
-
-    def _present(self, commits: list[str]) -> list[str]:
-        with self._history.repository.objects() as objects:
-            return list(filter(objects.has, commits))
 
     def _sound_snapshot(self) -> str:
         """A damaged CSV is refused here, so that it never reaches another machine."""

@@ -156,10 +156,10 @@ class Sync:
 
     def forget_rewritten(self) -> None:
         """After a purge."""
-        with self._history.repository.objects() as objects:
-            if not all(map(objects.has, self.state.current.deletion)):
-                self.state.update(deletion=[])
-                self._library.alerts.clear("SYNC_DELETED")
+        kept = {snapshot.commit for snapshot in self._history.timeline.snapshots()}
+        if not kept.issuperset(self.state.current.deletion):
+            self.state.update(deletion=[])
+            self._library.alerts.clear("SYNC_DELETED")
 
     def _check(self, remote: address.Address, token: str) -> None:
         if token and remote.kind != "http":
