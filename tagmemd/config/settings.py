@@ -17,6 +17,7 @@ from pydantic.alias_generators import to_camel
 from tagmemd.messages import Language, language_code, say
 
 Tier = Literal["recent", "past", "old", "ancient", "forgotten"]
+_CHARS_PER_CLUE = 100
 
 
 class Section(BaseModel):
@@ -109,3 +110,17 @@ class Settings(Section):
     sync: SyncSettings = SyncSettings()
     semantic: SemanticSettings = SemanticSettings()
     projects: dict[str, str] = {}
+
+    @model_validator(mode="after")
+    def _widen_the_unset_budget(self) -> Self:
+        """A user who raises one of the briefing's two limits is not held back by the other's default."""
+        total, body = self.max_injection_chars, self.snapshot.max_body_chars
+        clues = self.snapshot.max_index_lines * _CHARS_PER_CLUE
+        # The model is frozen for everyone else.
+        if "max_injection_chars" not in self.model_fields_set:
+            vars(self)["max_injection_chars"] = max(total, body + clues)
+        elif "max_body_chars" not in self.snapshot.model_fields_set:
+            vars(self)["snapshot"] = self.snapshot.model_copy(
+                update={"max_body_chars": max(body, total - clues)}
+            )
+        return self

@@ -1,7 +1,7 @@
 """The `cond` grammar: a JSON condition becomes a test of one entry."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from tagmemd.engine import checks, dates
@@ -19,11 +19,20 @@ Test = Callable[[Entry], bool]
 _AND, _OR, _NOT, _RANGE = ("与", "and"), ("或", "or", "多值"), ("非", "not"), ("区间", "range")
 
 
+class Clause(NamedTuple):
+    """A part of a condition that must hold by itself, and the columns that it reads."""
+
+    columns: frozenset[str]
+    test: Test
+
+
 class Filter(NamedTuple):
     # None when everything passes.
     accept: Test | None = None
     # Retired rows are considered only when the condition mentions the status.
     retired: bool = False
+    # The same condition in parts, so that the search index can apply those that it knows.
+    clauses: Sequence[Clause] = ()
 
 
 def parse_condition(condition: object) -> object:
@@ -43,11 +52,17 @@ def compile_filter(condition: object, library: Library, projects: Projects) -> F
     if condition is None or condition == {}:
         return Filter()
     compiler = _Compiler(library, projects)
-    return Filter(compiler.node(condition, None, 0), compiler.mentions_status)
+    clauses = list(compiler.clauses(condition, 0))
+    mentions_status = any("状态" in clause.columns for clause in clauses)
+    return Filter(_all([clause.test for clause in clauses]), mentions_status, clauses)
 
 
 def _bad(text: str) -> Refusal:
     return Refusal("BAD_FILTER", text)
+
+
+def _items(value: object) -> list[object]:
+    return value if isinstance(value, list) else [value]
 
 
 def _all(tests: Sequence[Test]) -> Test:
@@ -71,13 +86,27 @@ class _Compiler:
         self._header = library.file.form.header
         self._projects = projects
         self._tests = 0
-        self.mentions_status = False
+        self._columns: set[str] = set()
 
-    def node(self, node: object, column: str | None, depth: int) -> Test:
-        """`column` is the field that encloses this node, if any: bare values are tests of it."""
+    def clauses(self, node: object, depth: int) -> Iterator[Clause]:
+        self._count(depth)
+        for part in [{key: value} for key, value in node.items()] if isinstance(node, dict) else [node]:
+            if isinstance(part, dict) and str(key := next(iter(part))).casefold() in _AND:
+                for item in _items(part[key]):
+                    yield from self.clauses(item, depth + 1)
+            else:
+                self._columns = set()
+                test = self.node(part, None, depth)
+                yield Clause(frozenset(self._columns), test)
+
+    def _count(self, depth: int) -> None:
         self._tests += 1
         if depth > MAX_DEPTH or self._tests > MAX_TESTS:
             raise _bad(say("filters.too_large", depth=MAX_DEPTH, tests=MAX_TESTS))
+
+    def node(self, node: object, column: str | None, depth: int) -> Test:
+        """`column` is the field that encloses this node, if any: bare values are tests of it."""
+        self._count(depth)
         if isinstance(node, dict):
             return _all([self._pair(str(key), value, column, depth + 1) for key, value in node.items()])
         if isinstance(node, list):
@@ -93,9 +122,7 @@ class _Compiler:
     def _pair(self, key: str, value: object, column: str | None, depth: int) -> Test:
         operator = key.casefold()
         if operator in _AND:
-            return _all(
-                [self.node(item, column, depth) for item in (value if isinstance(value, list) else [value])]
-            )
+            return _all([self.node(item, column, depth) for item in _items(value)])
         if operator in _OR:
             return self.node(value, column, depth)
         if operator in _NOT:
@@ -111,7 +138,7 @@ class _Compiler:
             known = ", ".join(checks.field_label(field) for field in self._dictionary.fields)
             raise _bad(say("filters.unknown_field", field=checks.quoted(name), known=known))
         column = field.column if field else name
-        self.mentions_status |= column == "状态"
+        self._columns.add(column)
         return column
 
     def _reader(self, column: str) -> Callable[[Entry], str]:

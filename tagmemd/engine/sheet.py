@@ -140,7 +140,15 @@ def _rows_above(lines: io.StringIO, header: Header) -> list[str]:
     """A sort may take the header along with the rows, and people paste new rows at the very top."""
     lines.seek(0)
     above = list(islice(lines, header.line))[:-1]
-    return list(dropwhile(lambda line: not ROW_START.match(line), above))
+
+    def is_title(line: str) -> bool:
+        typed = line.split(header.delimiter)
+        has_content = len(typed) >= len(header.names) > 2 and typed[header.names.index("内容")].strip(
+            '"\r\n '
+        )
+        return not (ROW_START.match(line) or has_content)
+
+    return list(dropwhile(is_title, above))
 
 
 class _Reader:

@@ -37,6 +37,7 @@ class _Walk:
         self._once_removed = {
             key for step in steps for key, cells in step.undo.items() if cells and "id" in cells
         }
+        self._came_back: set[str] = set()
         self._was_stale_before = False
         self.passed: list[Rows] = []
         self.adopted: list[Step] = []
@@ -51,6 +52,10 @@ class _Walk:
             self.adopted.append(step)
             self._was_stale_before |= step.route == "rescued"
             return True
+        # A removal and the return that the file shows cancel out.
+        step = step._replace(
+            undo={key: cells for key, cells in step.undo.items() if key not in self._came_back}
+        )
         now = {key: self._versions.get(key, self._ours.get(key)) for key in step.undo}
         before = {key: was for key, cells in step.undo.items() if (was := _undo(now[key], cells)) != now[key]}
         is_pending = step.route == "pending"
@@ -63,6 +68,7 @@ class _Walk:
         ):
             return False
         adds = None in before.values()
+        self._came_back.update(key for key in shown if before[key] is None)
         self._versions |= before
         self.pending |= before.keys() if is_pending else set()
         self.passed.append({} if shown and adds else before)
@@ -77,12 +83,20 @@ class _Walk:
 def _hand_edits_missing(
     ours: Mapping[str, Entry], theirs: Mapping[str, Entry], steps: Sequence[Step]
 ) -> Rows:
-    """Rows that a stale file has exactly as they were before another editor's save."""
+    """Rows that a stale file has exactly as they were before another editor's save.
+
+    A row that was deleted by hand is let back in: the same editor may have undone that.
+    """
     undone: Rows = {}
     for step in steps:
         for key, cells in step.undo.items():
             other = theirs.get(key)
-            if cells and other and all(other.cell(column) == cell for column, cell in cells.items()):
+            if (
+                cells
+                and other
+                and key in ours
+                and all(other.cell(column) == cell for column, cell in cells.items())
+            ):
                 undone[key] = _undo(undone.get(key, ours.get(key)), cells)
     return {key: entry for key, entry in undone.items() if entry and entry != ours.get(key)}
 

@@ -85,15 +85,18 @@ def test_a_row_that_came_back_does_not_make_a_stale_copy_look_fresh(bench, csv_p
     bench.library.commit([RowChange(None, row)], "undo", "restore")
     editor.set(old[0], "内容", "edited").save()
     assert take_in() == ["edited", *OLD[1:], "new"]
+    for text in ("once", "twice"):
+        Editor(csv_path).set(row.id, "内容", text).save()
+        assert take_in() == ["edited", text, *OLD[2:], "new"]
 
 
 def test_a_stale_copy_does_not_undo_another_editors_save(bench, csv_path, old, take_in):
     editor = Editor(csv_path)
-    Editor(csv_path).set(old[1], "内容", "fixed").remove(old[2]).save()
+    Editor(csv_path).set(old[1], "内容", "fixed").save()
     take_in()
     bench.write("new")
     editor.set(old[0], "内容", "edited").save()
-    assert take_in() == ["edited", "fixed", *OLD[3:], "new"]
+    assert take_in() == ["edited", "fixed", *OLD[2:], "new"]
 
 
 def test_a_typed_row_that_is_corrected_before_a_reload_stays_one_row(csv_path, old, take_in):
