@@ -16,7 +16,7 @@ def main(target):
         try:
             daemon.start().post("/backup/dir", {"dir": f"{folder}/backups"})
             daemon.post("/backup")
-            page = browser.new_page(viewport={"width": 1440, "height": 930}, device_scale_factor=1.5)
+            page = browser.new_page(viewport={"width": 1490, "height": 930}, device_scale_factor=1.5)
             go(sign_in(page, daemon), f"entries?open={demo.IDS['port']}")
             page.wait_for_selector(".chain")
             # The scratch folder's name means nothing to a reader.

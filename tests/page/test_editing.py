@@ -89,14 +89,15 @@ def test_live_changes_keep_scroll_and_selection(page, workshop):
     row = contents(page).filter(has_text="Ask before pushing")
     box = page.get_by_role("row").filter(has=row).get_by_role("checkbox")
     box.check()
-    place = row.bounding_box()
+    depth = "link => link.getBoundingClientRect().top - link.closest('.scroll').getBoundingClientRect().top"
+    place = row.evaluate(depth)
     workshop.write("Puffins arrive in April")
     expect(contents(page).filter(has_text="Puffins arrive in April")).to_have_count(1)
     workshop.csv.write_bytes(workshop.csv.read_bytes().replace(b"in April", b"in March"))
     expect(contents(page).filter(has_text="Puffins arrive in March")).to_have_count(1)
     expect(box).to_be_checked()
     expect(box).to_be_focused()
-    assert row.bounding_box() == place
+    assert row.evaluate(depth) == place
 
 
 def test_stored_markup_and_script_links_stay_text(page, workshop):

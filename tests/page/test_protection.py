@@ -1,3 +1,4 @@
+import re
 import subprocess
 
 from playwright.sync_api import expect
@@ -128,7 +129,7 @@ def test_a_secret_typed_by_hand_is_named_and_erased(page, workshop):
     workshop.csv.write_bytes(workshop.csv.read_bytes().replace(b"PLACEHOLDER", secret))
     page.get_by_role("region", name="Alerts").get_by_role("link", name=entry_id).click()
     press(page, "Erase it…")
-    expect(dialog(page)).to_contain_text("1 entry")
+    expect(dialog(page)).to_contain_text(re.compile(r"in 1 entry, \d+ files? and"))
     press(dialog(page), "Erase")
     expect(toast(page, "The secret was erased")).to_be_visible()
     assert secret not in workshop.csv.read_bytes()

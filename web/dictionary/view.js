@@ -63,16 +63,14 @@ const plain = (value) =>
   value && typeof value === 'object' ? Object.values(value).map(plain).join(' · ') : String(value ?? '')
 
 /** Its sentences are written for a model, with Markdown's code and bold. @param {unknown} value */
-const prose = (value) =>
-  plain(value) &&
-  plain(value)
-    .split(/(`[^`]+`|\*\*[^*]+\*\*)/)
-    .map((part, at) => {
-      if (at % 2 === 0) return part
-      return part.startsWith('`')
-        ? h('code.term', part.slice(1, -1))
-        : h('strong', part.slice(2, -2).replaceAll('`', ''))
-    })
+function prose(value) {
+  const text = plain(value)
+  const parts = text.split(/(`[^`]+`|\*\*[^*]+\*\*)/).map((part, at) => {
+    if (at % 2 === 0) return part
+    return part.startsWith('`') ? h('code.term', part.slice(1, -1)) : h('strong', part.slice(2, -2).replaceAll('`', ''))
+  })
+  return text && parts
+}
 
 /** @param {unknown} items */
 const list = (items) =>

@@ -28,11 +28,14 @@ export function damageBanner() {
 
 /** @param {string} id */
 export async function eraseSecret(id) {
-  /** @type {{ remains: string[] }} */
+  /** @type {{ remains: string[], files: string[] }} */
   const found = await post('purge', { id })
   confirm({
     title: t('eraseTitle'),
-    body: () => [h('p', t('eraseText', found)), found.remains.map((text) => notice('warning', text))],
+    body: () => [
+      h('p', t('eraseText', { ...found, files: found.files.length })),
+      found.remains.map((text) => notice('warning', text)),
+    ],
     label: t('eraseNow'),
     danger: true,
     action: async (headers) => {

@@ -28,15 +28,12 @@ export const t = catalogue({
     'Connect an agent, and what it learns will appear here as it works.',
     '接入一个智能体，它在工作中记下的东西就会出现在这里。',
   ],
-  stepInstall: ['Connect your agents', '接入智能体'],
-  stepInstallText: [
-    'Sets up DeepSeek Harness and the MCP clients on this machine.',
-    '配置本机的 DeepSeek Harness 和各个 MCP 客户端。',
-  ],
-  stepMcp: ['Or add it by hand', '或者手动添加'],
+  stepInstall: ['Connect DeepSeek Harness', '接入 DeepSeek Harness'],
+  stepInstallText: ['This also starts tagmemd at every login.', '同时会让 tagmemd 在每次登录时启动。'],
+  stepMcp: ['Or connect an MCP client', '或者接入 MCP 客户端'],
   stepMcpText: [
-    'Any MCP client can run this command as a stdio server.',
-    '任何 MCP 客户端都可以把这条命令作为 stdio 服务运行。',
+    'For Codex or Cursor, end it with codex or cursor.',
+    '如果用 Codex 或 Cursor，把结尾换成 codex 或 cursor。',
   ],
   stepTry: ['Start a conversation', '开一个新会话'],
   stepTryText: ['Say “Remember that we use pnpm here.”', '对它说：“记住，这个项目用 pnpm。”'],
@@ -84,6 +81,10 @@ export const t = catalogue({
   ],
   ragged: ['Line {line} {id}: {got:cell/cells} instead of {want}', '第 {line} 行 {id}：有 {got} 格，应为 {want} 格'],
   quote: ['Line {line} {id}: a quote is never closed', '第 {line} 行 {id}：引号没有闭合'],
+  shifted: [
+    'Line {line} {id}: a cell is missing, and the later ones have moved left',
+    '第 {line} 行 {id}：少了一格，后面的格子都往前串了',
+  ],
   repeated: ['Line {line} {id}: the id is used twice', '第 {line} 行 {id}：id 重复'],
   repair: ['Repair', '修复'],
   repaired: [

@@ -13,7 +13,7 @@ export const welcome = () =>
     h(
       'ol.steps',
       h('li', h('h3', t('stepInstall')), h('p', t('stepInstallText')), command('tagmemd install')),
-      h('li', h('h3', t('stepMcp')), h('p', t('stepMcpText')), command('tagmemd mcp')),
+      h('li', h('h3', t('stepMcp')), h('p', t('stepMcpText')), command('tagmemd install mcp claude-code')),
       h('li', h('h3', t('stepTry')), h('p', t('stepTryText'))),
     ),
     h(

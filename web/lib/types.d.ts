@@ -51,7 +51,13 @@ export interface Dictionary {
 export interface Overview {
   header: string[]
   health: {
-    ragged: { line: number; id: string; got: number; want: number; problem: 'ragged' | 'quote' | 'repeated' }[]
+    ragged: {
+      line: number
+      id: string
+      got: number
+      want: number
+      problem: 'ragged' | 'quote' | 'shifted' | 'repeated'
+    }[]
     unknownValues: { id: string; field: string; value: string }[]
     secrets: { id: string }[]
   }
