@@ -1,7 +1,8 @@
 """A whole card as a model reads it, through our tool or as one of DSH's skills."""
 
 import hashlib
-from typing import NamedTuple
+import re
+from typing import NamedTuple, get_args
 
 from tagmemd.agent.memory import Memory
 from tagmemd.agent.quoting import inert, one_line
@@ -11,7 +12,7 @@ from tagmemd.engine.cards.shelf import Stored
 from tagmemd.engine.checks import quoted
 from tagmemd.engine.projects import Project
 from tagmemd.errors import Refusal
-from tagmemd.messages import say
+from tagmemd.messages import Language, catalogue, say
 
 _LISTED_ASSETS = 50
 _SKILL_DESCRIPTION_CHARS = 500
@@ -57,6 +58,14 @@ def within_limit(memory: Memory, text: str, path: str) -> str:
         return text
     where = inert(str(memory.library.layout.root / path))
     return f"{text[:limit]}\n\n{say('cards.cut', count=len(text) - limit, path=where)}"
+
+
+def check_is_whole(body: str) -> None:
+    """A model that sends back what it loaded would replace a long section with its beginning."""
+    for language in get_args(Language):
+        before, _, after = catalogue(language, "cards")["cut"].partition("{path}")[0].partition("{count}")
+        if re.search(rf"(?m)^{re.escape(before)}\d+{re.escape(after)}", body):
+            raise Refusal("INVALID", say("cards.body_was_cut"))
 
 
 def skills(memory: Memory, project: Project) -> list[Skill]:

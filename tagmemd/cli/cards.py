@@ -16,8 +16,8 @@ from tagmemd.client import Client
 from tagmemd.messages import say
 
 _TIERS = ["recent", "past", "old", "ancient", "forgotten"]
+_SHOWN = "name description whenToUse triggers tags status published revision updated hits assets path"
 _NAME = click.argument("name")
-_YES = click.option("-y", "--yes", is_flag=True, help="Do not ask first.")
 
 
 class _Project:
@@ -108,23 +108,13 @@ def show_card(project: _Project, name: str, as_json: bool) -> None:
         print_json(found)
         return
     row = found["card"] | {"path": found["path"], "assets": [asset["path"] for asset in found["assets"]]}
-    keys = [
-        "name",
-        "description",
-        "whenToUse",
-        "triggers",
-        "tags",
-        "status",
-        "published",
-        "revision",
-        "updated",
-        "hits",
-        "assets",
-        "path",
-    ]
     print_table(
         [],
-        ([key, ", ".join(row[key]) if isinstance(row[key], list) else row[key]] for key in keys if row[key]),
+        (
+            [key, ", ".join(row[key]) if isinstance(row[key], list) else row[key]]
+            for key in _SHOWN.split()
+            if row[key]
+        ),
     )
     show(f"\n{found['body']}")
 
@@ -238,7 +228,7 @@ def delete_card(project: _Project, name: str, as_json: bool) -> None:
 
 
 @_command("purge")
-@_YES
+@click.option("-y", "--yes", is_flag=True, help="Do not ask first.")
 def purge_cards(project: _Project, yes: bool, as_json: bool) -> None:
     """List the forgotten cards, then delete them if you agree."""
     listed = project.get("forgotten")

@@ -1,6 +1,7 @@
 """tagmemd import."""
 
-from collections.abc import Callable
+import json
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import click
@@ -95,13 +96,23 @@ def _show_report(report: Json) -> None:
         section(key, total, items, cells)
     section("invalid", counts["invalid"], report["invalidList"], explained, 50)
     section("secret", counts["secret"], report["secretList"], explained, 50)
+    settings = list(_settings(report["settings"]))
+    section("settings", len(settings), settings, lambda item: [item["key"], item["value"]], len(settings))
     show(f"\n{report['summary']}", bold=True)
     if report["dryRun"]:
         for fill in report["autoFill"]:
             value = shown_value(stored_column(fill["字段"]), fill["建议值"])
             show(say("importing.fill_hint", field=shown_field(fill["字段"]), value=value, count=fill["条数"]))
-    if report["changes"]:
+    if report["changes"] or (settings and report["dryRun"]):
         show(say("importing.apply_hint" if report["dryRun"] else "importing.undo_hint"))
+
+
+def _settings(patch: Json, prefix: str = "") -> Iterator[Json]:
+    for key, value in patch.items():
+        if isinstance(value, dict):
+            yield from _settings(value, f"{prefix}{key}.")
+        else:
+            yield {"key": prefix + key, "value": json.dumps(value)}
 
 
 def _card(card: Json) -> list[str]:

@@ -32,7 +32,7 @@ class CardPlan:
         self.invalid: list[Unreadable] = []
         self.withheld: list[Withheld] = []
         arrivals = _told_apart(arrivals)
-        self._held = self._library_cards() if arrivals else {}
+        self._held = self._library_cards([CARDS]) if arrivals else {}
         for arrival in arrivals:
             self._plan(self._with_storable_assets(arrival))
 
@@ -40,7 +40,9 @@ class CardPlan:
         return [planned.arrival for planned in self.planned if planned.outcome in outcomes]
 
     def still_holds(self) -> bool:
-        held = self._library_cards() if self.planned else {}
+        if not self.planned:
+            return True
+        held = self._library_cards([path for planned in self.planned for path in planned.files])
         return all(held.get(arrival.key) == self._held.get(arrival.key) for arrival, _, _ in self.planned)
 
     def files(self) -> dict[str, bytes]:
@@ -48,8 +50,8 @@ class CardPlan:
         used = self.having("new", "duplicate", "replaced")
         return files | usage_file(self._cards, used) if used else files
 
-    def _library_cards(self) -> dict[tuple[str, str], Card]:
-        self._cards.adopt()
+    def _library_cards(self, looking_at: list[str]) -> dict[tuple[str, str], Card]:
+        self._cards.adopt(looking_at)
         return {stored.key: stored.card for stored in self._cards.everything()}
 
     def _plan(self, arrival: Arrival) -> None:

@@ -11,8 +11,8 @@ from tagmemd.errors import Refusal
 from tagmemd.importers.locating import locate
 from tagmemd.messages import say
 
-# Files that only go with another: a database's log, and a table's ledger.
-_COMPANIONS = ("-wal", "-shm", ".log")
+# Files that only go with another: a database's log and settings, and a table's ledger.
+_COMPANIONS = ("-wal", "-shm", ".log", "settings.json")
 
 
 @contextmanager

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from tagmemd import durable, paths
+from tagmemd import paths
 from tagmemd.engine import founding
 from tagmemd.engine.cards import Cards
 from tagmemd.engine.layout import CSV, signature
@@ -17,9 +17,12 @@ from tagmemd.errors import Refusal
 from tagmemd.importers.locating import LEGACY_CARDS, locate
 from tagmemd.importers.plan import Plan
 from tagmemd.importers.reading import Reader
+from tagmemd.importers.receipts import read_receipts, write_receipts
 from tagmemd.importers.source import Kind
 
 log = logging.getLogger(__name__)
+# The version of each file when it was imported.
+_RECEIPTS = "imported.json"
 
 
 class Found(NamedTuple):
@@ -31,7 +34,7 @@ class Found(NamedTuple):
 
 def not_imported(cards: Cards, projects: Projects) -> list[Found]:
     library = cards.library
-    receipts, found = _receipts(library), []
+    receipts, found = read_receipts(library.state / _RECEIPTS), []
     waiting = [path for path in _usual_places(library) if path.exists()]
     for path in waiting:
         try:
@@ -53,15 +56,8 @@ def not_imported(cards: Cards, projects: Projects) -> list[Found]:
 
 
 def note_imported(library: Library, files: list[Path]) -> None:
-    receipts = _receipts(library) | {str(files[0].resolve()): _version(files)}
-    with suppress(OSError):
-        durable.replace(library.state / "imported.json", json.dumps(receipts).encode())
-
-
-def _receipts(library: Library) -> dict[str, str]:
-    with suppress(OSError, ValueError):
-        return dict(json.loads((library.state / "imported.json").read_bytes()))
-    return {}
+    path = library.state / _RECEIPTS
+    write_receipts(path, read_receipts(path) | {str(files[0].resolve()): _version(files)})
 
 
 def _version(files: list[Path]) -> str:

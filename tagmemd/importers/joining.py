@@ -1,7 +1,7 @@
 """Sets a source's rows against the library's, and decides what would be appended."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import count
 
 from tagmemd.engine import dates, notes, secrets
@@ -17,8 +17,18 @@ _UNNUMBERED = "\0"
 
 
 class Join:
-    def __init__(self, table: Table, rows: Sequence[Entry], *, unique_ids: bool = False) -> None:
-        """With `unique_ids`, an id that both sides have names the same memory and is no collision."""
+    def __init__(
+        self,
+        table: Table,
+        rows: Sequence[Entry],
+        became: Callable[[Entry, Table], Entry | None] = lambda row, table: None,
+        *,
+        unique_ids: bool = False,
+    ) -> None:
+        """`became` gives our entry for a row that was imported before.
+
+        With `unique_ids`, an id that both sides have names the same memory and is no collision.
+        """
         self.table, self._ours = table, table.entries.copy()
         self.held = {entry.identity: entry for entry in reversed(self._ours)}
         self._mentioned = {row.id for row in rows}
@@ -26,7 +36,9 @@ class Join:
         self._mentioned |= strays
         # A link to a row that the source lacks must not retire whichever of ours has that number.
         elsewhere = {target: f"{target}@source" for target in strays if target in table.by_id}
-        theirs = [self._as_held(relinked(row, elsewhere), unique_ids) for row in rows]
+        self._identities = {row.identity for row in rows}
+        theirs = [self._as_held(relinked(row, elsewhere), became(row, table), unique_ids) for row in rows]
+        self._as_read = dict(zip(theirs, rows, strict=True))
         numbers = count()
         merged = merge_rows(
             [], self._ours, theirs, lambda entry: f"{_UNNUMBERED}{next(numbers)}{_UNNUMBERED}"
@@ -37,19 +49,24 @@ class Join:
         self.added = self._still_retired(merged.added, Table(theirs), unique_ids)
         self._new_ids = merged.new_ids
         self._arriving = {row.id for row in rows}
+        # Worked out now, because `holds_for` is asked while writes wait.
+        self._texts = {text for text, _, _ in self._identities}
+        self._twin_ids = {ours.id for _, ours in self.twins}
+
+    def pairs(self) -> Iterator[tuple[Entry, Entry]]:
+        """Each row as the source has it, and the entry that stands for it here."""
+        return ((self._as_read[theirs], ours) for theirs, ours in (*self.twins, *self.added))
 
     def holds_for(self, table: Table) -> bool:
         """Whether the writes made since planning leave the plan as it is."""
         if table is not self.table:
             return False
-        if not (since := table.entries[len(self._ours) :]):
-            return True
-        texts = {entry.identity[0] for entry in since}
+        since = table.entries[len(self._ours) :]
         touched = {entry.id for entry in since}.union(*map(superseded_ids, since))
         return not (
             touched & self._mentioned
-            or any(ours.id in touched for _, ours in self.twins)
-            or any(theirs.identity[0] in texts for theirs, _ in self.added)
+            or touched & self._twin_ids
+            or any(entry.identity[0] in self._texts for entry in since)
         )
 
     def number(self, reserve: Callable[[int], list[str]]) -> None:
@@ -76,8 +93,13 @@ class Join:
         )
         return list((Counter(arriving) - Counter(ours)).elements())
 
-    def _as_held(self, row: Entry, unique_ids: bool) -> Entry:
+    def _as_held(self, row: Entry, became: Entry | None, unique_ids: bool) -> Entry:
         """The row with the cells that an earlier import of it filled in, so that the merge knows it again."""
+        # If our entry was edited to say what another of their rows says, it stands for that one.
+        if became and (became.identity == row.identity or became.identity not in self._identities):
+            return row._replace(
+                content=became.content, project=became.project, kind=became.kind, date=became.date
+            )
         text, project, kind = row.identity
         if unique_ids and (ours := self.table.by_id.get(row.id)) and ours.identity[0] == text:
             return row._replace(project=ours.project, kind=ours.kind)
@@ -101,15 +123,16 @@ class Join:
             entry = appended
             if theirs.status(row) == SUPERSEDED and entry.id not in linked:
                 entry = entry._replace(status=SUPERSEDED)
-            elif unique_ids and (old := self._older_version(row)):
-                entry = with_link(entry, SUPERSEDES, old.id)
+            elif unique_ids and row.date and self.table.by_id.get(row.id, Entry()).date == row.date:
+                entry = self._as_version(entry, notes.current(self.table, row.id))
             kept.append((row, entry))
         return kept
 
-    def _older_version(self, row: Entry) -> Entry | None:
-        """The live row that stands for a note which its plugin has changed since."""
-        old = notes.current(self.table, row.id) if row.id in self.table.by_id else None
-        return old if old and self.table.is_live(old) and old.reinforced < row.reinforced else None
+    def _as_version(self, entry: Entry, ours: Entry) -> Entry:
+        """Of two texts of one note, the later stands."""
+        if notes.updated(entry) < notes.updated(ours):
+            return entry._replace(status=SUPERSEDED)
+        return with_link(entry, SUPERSEDES, ours.id) if self.table.is_live(ours) else entry
 
 
 def is_unnumbered(entry: Entry) -> bool:

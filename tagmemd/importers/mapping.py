@@ -9,6 +9,7 @@ from tagmemd.engine.dictionary import Dictionary, Field
 from tagmemd.engine.entry import ACTIVE, COLUMNS, DISTILLED, EPISODE, INFERRED, ON_DEMAND, STABLE, Entry
 from tagmemd.errors import Refusal
 from tagmemd.importers.formats.table import date_in_id
+from tagmemd.importers.source import Source
 from tagmemd.messages import say
 
 FILLED_IN = "导入回填"
@@ -25,15 +26,18 @@ _FILLS = {
 
 
 class ImportMap:
-    def __init__(self, dictionary: Dictionary, header: tuple[str, ...]) -> None:
+    def __init__(self, dictionary: Dictionary, source: Source) -> None:
+        header = source.header
         self._dictionary = dictionary
         self._lacks_kind = bool(header) and "类型" not in header
         # A table with every column is a whole library, whose blanks are meant. Filling them would change
-        # how its entries fade, and an export would not come back as it left.
+        # how its entries fade.
         self._is_partial = bool(header) and not set(header) >= set(COLUMNS)
         self._is_table = bool(header)
         raw = dictionary.raw.get("importMap")
-        raw = raw if isinstance(raw, dict) else {}
+        # What we exported is in a library's own terms already, and must come back as it left.
+        is_ours = source.kind == "export" and not self._is_partial
+        raw = raw if isinstance(raw, dict) and not is_ours else {}
         self._on_unknown = raw.get("onUnknown")
         tables = raw["map"].items() if isinstance(raw.get("map"), dict) else ()
         self._tables = [

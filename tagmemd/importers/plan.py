@@ -1,6 +1,7 @@
 """One plan for every source. Making it changes nothing; applying it only appends, all or nothing."""
 
 from functools import partial
+from typing import NamedTuple
 
 from tagmemd.backup.progress import Report, unreported
 from tagmemd.engine.cards import Cards
@@ -14,6 +15,7 @@ from tagmemd.errors import Refusal
 from tagmemd.importers.card_plan import CardPlan
 from tagmemd.importers.joining import Join
 from tagmemd.importers.mapping import filled
+from tagmemd.importers.receipts import RowReceipts
 from tagmemd.importers.screening import screen
 from tagmemd.importers.source import Source
 from tagmemd.importers.workspaces import Workspaces
@@ -21,10 +23,18 @@ from tagmemd.messages import say
 from tagmemd.text import decode
 
 _IDS_AT_ONCE = 2000
+_TRIES_BESIDE_WRITES = 3
+
+
+class _Batch(NamedTuple):
+    rows: list[RowChange]
+    # The ledger with the source's uses, if it lacks any, and the bytes that this was made from.
+    files: dict[str, bytes]
+    ledger: bytes
 
 
 class Plan:
-    """Planning takes no lock. Under the lock, the plan is made again only if a write has touched it."""
+    """Planning takes no lock. If a write has touched the plan by the time it is applied, it is made again."""
 
     def __init__(
         self,
@@ -44,6 +54,7 @@ class Plan:
         self.local_header = library.file.form.header
         self.screened = screen(source, library.dictionary, report)
         report(say("importing.comparing"), 0, 0)
+        self._receipts = RowReceipts(library)
         self.join = self._joined()
         self.uses = self._missing_uses(self._ledger())
         self.cards = self._plan_cards()
@@ -59,52 +70,64 @@ class Plan:
         return len(self.join.added) + len(self.cards.having("new"))
 
     def apply(self, name: str, *, fill_blanks: bool = False) -> None:
-        config, brings_notes = self.library.config, self.source.kind == "notes" and self.screened.entries
-        if brings_notes and config.problem:
+        config = self.library.config
+        if self.source.settings and config.problem:
             raise config.problem
         # First, so that after a crash the entries are never here without the names of their workspaces.
         self.workspaces.keep()
         if self.changes:
-            self._report(say("importing.snapshotting"), 0, 0)
-            # Numbering and the slow part of a snapshot happen here, where writes need not wait for them.
-            self.join.number(self._reserve)
-            serial = self.library.serial
-            self.snapshot = self.library.snapshot_first(say("importing.before", name=mask(name)))
-            self._report(say("importing.writing"), 0, 0)
-            with self.library.writing():
-                if self.library.serial != serial:
-                    self.snapshot = self.library.snapshot_first("")
-                self._commit(name, fill_blanks)
-        if brings_notes:
-            config.update({"quickNotes": True})
+            self._append(mask(name), fill_blanks)
+        self._receipts.keep(self.join.pairs(), {entry.id for _, entry in self.join.added})
+        if self.source.settings:
+            config.update(self.source.settings)
 
-    def _commit(self, name: str, fill_blanks: bool) -> None:
+    def _append(self, name: str, fill_blanks: bool) -> None:
+        """Writes wait only for the commit, unless they keep touching the plan."""
         library = self.library
-        if not self.join.holds_for(library.table):
+        for _ in range(_TRIES_BESIDE_WRITES):
+            batch = self._prepare(fill_blanks)
+            self._report(say("importing.snapshotting"), 0, 0)
+            serial = library.serial
+            self.snapshot = library.snapshot_first(say("importing.before", name=name))
+            self._report(say("importing.writing"), 0, 0)
+            with library.writing() as table:
+                if self.join.holds_for(table) and self.cards.still_holds() and batch.ledger == self._ledger():
+                    self._commit(batch, name, serial)
+                    return
+        with library.writing():
+            self._commit(self._prepare(fill_blanks), name, serial)
+
+    def _prepare(self, fill_blanks: bool) -> _Batch:
+        if not self.join.holds_for(self.library.table):
             self.join = self._joined()
-            self.join.number(self._reserve)
-        entries = [entry for _, entry in self.join.added]
-        if fill_blanks and self.source.header:
-            entries = [filled(entry, library.dictionary, theirs.id) for theirs, entry in self.join.added]
-            self.filled = sum(new != old for new, (_, old) in zip(entries, self.join.added, strict=True))
         if not self.cards.still_holds():
             self.cards = self._plan_cards()
-        files = self.cards.files()
-        ledger = self._ledger()
-        self.uses = self._missing_uses(ledger)
-        if self.uses:
-            files[LEDGER] = _appended(ledger, render_lines(self.uses))
-        if entries or files:
+        self.join.number(self._reserve)
+        added = self.join.added
+        entries = [entry for _, entry in added]
+        if fill_blanks and self.source.header:
+            entries = [filled(entry, self.library.dictionary, theirs.id) for theirs, entry in added]
+            self.filled = sum(new != old for new, (_, old) in zip(entries, added, strict=True))
+        self.uses = self._missing_uses(ledger := self._ledger())
+        files = {LEDGER: _appended(ledger, render_lines(self.uses))} if self.uses else {}
+        return _Batch([RowChange(None, entry) for entry in entries], files, ledger)
+
+    def _commit(self, batch: _Batch, name: str, snapshot_serial: int) -> None:
+        library, files = self.library, self.cards.files() | batch.files
+        if library.serial != snapshot_serial:
+            self.snapshot = library.snapshot_first("")
+        if batch.rows or files:
             cards = len(self.cards.having("new", "replaced"))
-            label = say("importing.label", name=mask(name), entries=len(entries), cards=cards)
-            library.commit([RowChange(None, entry) for entry in entries], label, "import", files)
+            label = say("importing.label", name=name, entries=len(batch.rows), cards=cards)
+            library.commit(batch.rows, label, "import", files)
 
     def _reserve(self, count: int) -> list[str]:
         with self.library.writing():
             return [self.library.new_id() for _ in range(min(count, _IDS_AT_ONCE))]
 
     def _joined(self) -> Join:
-        return Join(self.library.table, self.screened.entries, unique_ids=self.source.kind == "notes")
+        rows, are_notes = self.screened.entries, self.source.kind == "notes"
+        return Join(self.library.table, rows, self._receipts.entry_for, unique_ids=are_notes)
 
     def _ledger(self) -> bytes:
         return (read_if_present(self.library.layout.ledger) if self.source.uses else None) or b""

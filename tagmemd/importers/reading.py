@@ -1,9 +1,9 @@
 """Tells the formats apart by their content, and hands each to its reader."""
 
+import codecs
 import re
 from pathlib import Path
 
-from tagmemd.engine.cards.card import CARD_FILE
 from tagmemd.engine.entry import ACTIVE, Entry
 from tagmemd.engine.layout import CSV
 from tagmemd.engine.ledger import read_lines
@@ -13,6 +13,7 @@ from tagmemd.engine.sheet import MAX_ROWS
 from tagmemd.engine.writing import plain_defaults
 from tagmemd.errors import Refusal
 from tagmemd.importers.formats import card_database, card_folders, exports, graph, json_lines
+from tagmemd.importers.formats.card_settings import read_card_settings
 from tagmemd.importers.formats.json_lines import Record
 from tagmemd.importers.formats.local_memory import read_notes
 from tagmemd.importers.formats.markdown import read_markdown
@@ -26,6 +27,7 @@ from tagmemd.text import decode
 
 _OPENS_JSON = re.compile(r"\s*(//.*\n\s*)*+(\[\s*)?\{\s*\"|\s*\[\s*\]\s*$")
 _LOOKS_LIKE_MARKDOWN = re.compile(r"^(#{1,6}|[-*+]) \S", re.MULTILINE)
+_PARAGRAPHS = re.compile(r"\n[ \t\r]*\n|```")
 
 
 class Reader:
@@ -39,10 +41,11 @@ class Reader:
         self._project = projects.named(project).name if project else ""
         self._dropped = dropped
         self._scratch = library.state
+        self._config = library.config
 
     def read_files(self, files: list[Path], given: Path | None = None) -> Source:
         """`files` are what `locate` found for the path `given`."""
-        if files[0].name == CARD_FILE:
+        if card_folders.is_card_file(files[0]):
             in_bulk = files[0].parent.parent.name == "notes" and given not in (files[0], files[0].parent)
             return card_folders.read_legacy_cards(files, self.project_of(files[0]), as_plugin=in_bulk)
         first, *others = map(self._read_file, files)
@@ -52,7 +55,15 @@ class Reader:
         return first
 
     def read_text(self, text: str, name: str, path: Path | None = None) -> Source:
-        text, suffix = exports.unfenced(text.removeprefix("\ufeff")), Path(name).suffix.lower()
+        source = self._read_by_format(exports.unfenced(text.removeprefix("\ufeff")), name, path)
+        if source.kind == "table" and exports.is_csv_export(text):
+            source.kind = "export"
+        if self._project and source.header:
+            source.entries = [row._replace(project=row.project or self._project) for row in source.entries]
+        return source
+
+    def _read_by_format(self, text: str, name: str, path: Path | None) -> Source:
+        suffix = Path(name).suffix.lower()
         if suffix in (".json", ".jsonl", ".ndjson") or _OPENS_JSON.match(text):
             return self._read_json(text, name)
         if suffix not in MARKDOWN_SUFFIXES or suffix == ".txt":
@@ -66,16 +77,22 @@ class Reader:
                     raise Refusal("BAD_HEADER", say("importing.unknown_format", name=name)) from refusal
         if exported := exports.read_markdown_export(text, name):
             return exported
+        if suffix == ".txt" and not (_LOOKS_LIKE_MARKDOWN.search(text) or _PARAGRAPHS.search(text.strip())):
+            # A plain list, which Markdown would take for one paragraph.
+            text = "\n\n".join(map(str.strip, text.splitlines()))
         blank = self._blank(by_person=is_instructions(name))
         return read_markdown(text, name, blank._replace(project=self.project_of(path)))
 
     def _read_file(self, path: Path) -> Source:
         data = read_file(path)
         if data.startswith(card_database.SQLITE_MAGIC):
-            return card_database.read_database(path, self.workspaces, self._scratch)
+            source = card_database.read_database(path, self.workspaces, self._scratch)
+            source.settings = read_card_settings(path, self._config.current.cards)
+            return source
         if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
             raise Refusal("SOURCE_UNREADABLE", say("importing.workbook", name=path.name))
-        source = self.read_text(decode(data, path.name), path.name, path)
+        mark = "\ufeff" if data.startswith(codecs.BOM_UTF8) else ""
+        source = self.read_text(mark + decode(data, path.name), path.name, path)
         if ledger := ledger_beside(path):
             source.uses = read_lines(read_file(ledger), ledger.name)
         if path.match(CSV):
@@ -111,7 +128,10 @@ class Reader:
             if flaw and not all(record.fields for record in records):
                 raise Refusal("SOURCE_UNREADABLE", say("importing.bad_json", name=name, cause=flaw))
             raise Refusal("BAD_HEADER", say("importing.unknown_format", name=name))
-        return read_notes(records, self.workspaces, self._blank())
+        source = read_notes(records, self.workspaces, self._blank())
+        if source.entries and not self._config.current.quick_notes:
+            source.settings = {"quickNotes": True}
+        return source
 
     def _blank(self, *, by_person: bool = False) -> Entry:
         return Entry(status=ACTIVE).with_cells(plain_defaults(self._dictionary, by_person=by_person))

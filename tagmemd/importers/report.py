@@ -70,7 +70,7 @@ def describe(plan: Plan, *, applied: bool) -> Json:
         "kind": source.kind,
         "kindLabel": kind_label(source.kind),
         "changes": plan.changes,
-        "summary": _summary(counts, applied),
+        "summary": _summary(counts, applied, plan.changes),
         "incomingTotal": len(source.entries) + len(source.cards) + len(source.unreadable),
         "localTotal": plan.local_total,
         "headerMismatch": bool(source.header) and source.header != plan.local_header,
@@ -100,6 +100,7 @@ def describe(plan: Plan, *, applied: bool) -> Json:
             map(describe_card, _some(sorted(cards.planned, key=lambda card: card.outcome == "duplicate")))
         ),
         "importApplied": screened.mapping.applied,
+        "settings": source.settings,
         "autoFill": _auto_fill(plan),
         "workspaces": [
             {"path": path, "project": name} for path, name in _some(plan.workspaces.named.items())
@@ -222,7 +223,7 @@ def _auto_fill(plan: Plan) -> list[Json]:
     ]
 
 
-def _summary(counts: dict[str, int], applied: bool) -> str:
+def _summary(counts: dict[str, int], applied: bool, changes: bool) -> str:
     said = [
         say(f"importing.count_{key}", count=counts[key])
         for key in ("new", "cards", "uses", "duplicate", "cardsDuplicate", "idCollision", "invalid", "secret")
@@ -230,7 +231,8 @@ def _summary(counts: dict[str, int], applied: bool) -> str:
     ]
     if not said:
         return say("importing.source_empty")
-    return say("importing.done" if applied else "importing.planned", counts=say("importing.and").join(said))
+    key = "importing.nothing_new" if not changes else "importing.done" if applied else "importing.planned"
+    return say(key, counts=say("importing.and").join(said))
 
 
 def _outcome(plan: Plan, note: object) -> Json:

@@ -36,7 +36,7 @@ class Screened:
 
 
 def screen(source: Source, dictionary: Dictionary, report: Report) -> Screened:
-    screened = Screened(ImportMap(dictionary, source.header), invalid=list(source.unreadable))
+    screened = Screened(ImportMap(dictionary, source), invalid=list(source.unreadable))
     step, rejected = say("importing.checking"), []
     for number, row in enumerate(source.entries):
         if number % _REPORT_EVERY == 0:

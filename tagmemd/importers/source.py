@@ -3,7 +3,7 @@
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from tagmemd.engine.cards import Arrival
 from tagmemd.engine.entry import Entry
@@ -36,6 +36,8 @@ class Source:
     unreadable: list[Unreadable] = field(default_factory=list)
     # The columns of a table. Other formats have none, and their readers fill in the tags.
     header: tuple[str, ...] = ()
+    # A patch for the config.
+    settings: dict[str, Any] = field(default_factory=dict)
 
 
 def whole_number(value: object) -> int:

@@ -2,11 +2,12 @@
 
 import json
 from collections.abc import Iterable
-from contextlib import suppress
+from functools import cached_property
 
 from tagmemd import durable
 from tagmemd.engine.library import Library
 from tagmemd.engine.projects import Projects, path_parts
+from tagmemd.importers.receipts import read_receipts
 
 
 def _place(path: str) -> str:
@@ -22,19 +23,13 @@ class Workspaces:
         self._projects = projects
         self._registry = library.state / "workspaces.json"
         # Project, casefolded -> the workspace that an import first gave that name.
-        self._owners: dict[str, str] = {}
-        with suppress(OSError, ValueError):
-            self._owners = json.loads(self._registry.read_bytes())
+        self._owners = read_receipts(self._registry)
         self._qualified: dict[str, str] = {}
         self.named: dict[str, str] = {}
 
     def projects(self, paths: Iterable[str]) -> dict[str, str]:
         """The project of each path; the universal one for a blank path."""
         identified = {path: self._projects.is_identified(path) for path in dict.fromkeys(paths)}
-        # dsh-local-memory lower-cases Windows paths, so the library's spelling is the better one.
-        spellings = {
-            name.casefold(): name for name in {entry.project for entry in self._library.table.entries}
-        }
         for path in sorted(identified, key=lambda path: not identified[path]):
             name = self._projects.of_directory(path).name
             if identified[path]:
@@ -42,7 +37,7 @@ class Workspaces:
             elif name:
                 name = self._free_name(path, name)
             self.named[path] = (
-                spellings.setdefault(name.casefold(), name) or self._library.dictionary.universal
+                self._spellings.setdefault(name.casefold(), name) or self._library.dictionary.universal
             )
         return {path: self.named[path] for path in identified}
 
@@ -52,6 +47,11 @@ class Workspaces:
             self._library.config.update({"projects": self._qualified})
         if self.named:
             durable.replace(self._registry, json.dumps(self._owners).encode())
+
+    @cached_property
+    def _spellings(self) -> dict[str, str]:
+        """dsh-local-memory lower-cases Windows paths, so the library's spelling is the better one."""
+        return {name.casefold(): name for name in {entry.project for entry in self._library.table.entries}}
 
     def _free_name(self, path: str, name: str) -> str:
         parents, place = path_parts(path)[:-1], _place(path)

@@ -28,6 +28,16 @@ FLICKER = draft("qt-tableview-flicker", "QTableView 刷新时闪烁", "dataChang
             draft("b", "Sign it", "signtool", "timestamp"),
             "signtool",
         ),
+        (
+            draft("com3", "串口打不开", "access denied", "串口"),
+            draft("uart", "Flashing fails", "Access denied", "flash"),
+            "denied",
+        ),
+        (
+            draft("sign-installer", "给安装包签名", "signtool", "签名"),
+            draft("installer-certificate", "Code-sign the setup", "signtool", "certificate"),
+            "signtool",
+        ),
         (FLICKER, draft("fix-tableview-flickering", "Stop the blinking"), "tableview"),
         (draft("pool", "排查数据库连接池耗尽"), draft("db-hang", "数据库连接池耗尽的排查"), "descriptions"),
         (
@@ -53,6 +63,7 @@ def test_one_task_gets_one_card(desk, first, second, reason):
         (draft("other-card", "Rotate the logs"), draft("target-card", "Resize a volume")),
         (draft("a", "Write the changelog", "release"), draft("b", "Roll back a bad build", "release")),
         (draft("a", "配置镜像加速", "docker"), draft("b", "Shrink an image", "Docker")),
+        (draft("docker-mirror", "配置镜像加速", "docker"), draft("docker-size", "Shrink an image", "Docker")),
         (draft("a", "配置路径别名", "TypeScript"), draft("b", "Speed up the type check", "TypeScript")),
         (draft("a", "Sort a model's rows", "dataChanged"), draft("b", "Stop the flicker", "dataChanged")),
         (draft("upgrade-api-node-18", "Move to 18"), draft("upgrade-api-node-20", "Move to 20")),

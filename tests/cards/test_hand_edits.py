@@ -55,14 +55,47 @@ def test_a_stale_copy_saved_by_an_editor_loses_nothing(desk):
     assert "From the model" not in desk.card("deploy").body
 
 
-def test_a_stale_copy_loses_nothing_after_a_restart_either(desk):
+@pytest.mark.parametrize("while_down", [False, True])
+def test_a_stale_copy_loses_nothing_after_a_restart_either(desk, while_down):
     path = desk.put("deploy")
     opened = path.read_bytes()
     desk.save("deploy", body="## Pitfall\n\nFrom the model")
     restarted = Desk(desk.bench)
-    restarted.card("deploy")
+    if not while_down:
+        restarted.card("deploy")
     path.write_bytes(opened.replace(b"Do it.", b"By hand"))
-    assert all(text in restarted.card("deploy").body for text in ("By hand", "From the model"))
+    assert restarted.card("deploy").body.startswith("## Steps\n\nBy hand\n\n## Pitfall\n\nFrom the model")
+    assert "CARD_STALE" in restarted.alerts()
+
+
+def test_neither_a_restored_version_nor_a_fresh_edit_is_a_stale_copy_after_a_restart(desk):
+    restored, edited = desk.put("deploy"), desk.put("build")
+    old = restored.read_bytes()
+    for name in ("deploy", "build"):
+        desk.save(name, body="## Pitfall\n\nFrom the model")
+    desk.library.commit([], "Undo", "restore", {"cards/api/deploy/SKILL.md": old})
+    retype(edited, b"From the model", b"By hand")
+    restarted = Desk(desk.bench)
+    assert all("From the model" not in restarted.card(name).body for name in ("deploy", "build"))
+    assert not restarted.alerts()
+
+
+def test_a_purge_leaves_no_earlier_version_in_the_machine_state(desk):
+    desk.put("deploy", body="zebra")
+    desk.save("deploy", body="horse")
+
+    def holding():
+        return [path for path in desk.library.state.rglob("*.json") if b"zebra" in path.read_bytes()]
+
+    assert holding()
+    desk.cards.rebuild_index()
+    assert not holding()
+
+
+def test_an_unreadable_card_can_be_deleted(desk):
+    desk.put("Broken_One", b"")
+    assert saving.delete(desk.cards, API, "broken-one", None) == "broken-one"
+    assert (desk.files(), desk.alerts()) == ([], {})
 
 
 def test_a_card_written_by_hand_is_fresh_under_any_name(desk):

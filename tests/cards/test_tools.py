@@ -217,3 +217,19 @@ def test_parallel_saves_to_one_card_all_survive(desk):
     card = desk.cards.get(API, "shared").card
     assert card.revision == card.body.count("## Part") == 18
     assert {change.origin for change in desk.changes} == {"write"}
+
+
+def test_a_body_that_was_cut_is_not_saved_back(desk):
+    desk.bench.config.update({"cards": {"maxBodyChars": 60}})
+    desk.save("long", body="## Steps\n\n" + "one more step\n" * 40)
+    loaded = desk.tool("load", name="long").text.partition("\n\n")[2]
+    refused("INVALID", desk.save, "long", body=loaded)
+    assert desk.card("long").body.count("one more step") == 40
+
+
+def test_a_title_is_known_with_a_closing_mark(desk):
+    desk.save("deploy", body="## Steps\n\nold\n\n## 原因\n\nold\n\n## C\n\nstays")
+    desk.save("deploy", body="## Steps ##\n\nnew\n\n## 原因：\n\nnew\n\n## C#\n\nadded")
+    body = desk.card("deploy").body
+    assert "old" not in body and "stays" in body
+    assert desk.tool("index", tier="all", status="Verified").data["total"] == 1

@@ -144,3 +144,30 @@ def test_a_link_among_the_assets_is_not_followed(site, workspace, tmp_path):
     (workspace / ".dsh/task-memory/notes/flicker/assets/link.txt").symlink_to(tmp_path / "private.txt")
     assert site.take(workspace)["invalidList"][0]["id"] == "flicker/assets/link.txt"
     assert b"not for the library" not in b"".join(site.files().values())
+
+
+def test_the_plugins_settings_come_along_where_none_was_chosen_here(site, tmp_path):
+    database = card_database(tmp_path / "old/memory.db", {"workspace": "/shop", "name": "a", "body": "x"})
+    theirs = (
+        '{"autoCapture": false, "tierDays": {"past": 14}, "maxBodyChars": 9, "maxCatalogCards": 0, "x": 1}'
+    )
+    put(database.parent, {"settings.json": theirs})
+    config = site.library.config
+    config.update({"cards": {"maxBodyChars": 500}})
+    assert site.plan(database)["settings"]["cards"].keys() == {"autoCapture", "tierDays"}
+    assert config.current.cards.auto_capture
+    site.take(database)
+    cards = config.current.cards
+    assert (cards.auto_capture, cards.tier_days.past, cards.max_body_chars) == (False, 14, 500)
+    assert site.plan(database)["settings"] == {}
+
+
+def test_a_card_written_by_hand_arrives_fresh_and_what_stays_behind_is_named(site, tmp_path):
+    files = {
+        "store/memory.csv": "id,内容\n",
+        "cards/shop/pdf/skill.md": "Run it",
+        "cards/shop/pdf/bin/fill.py": "x",
+    }
+    report = site.take(put(tmp_path / "old", files))
+    assert [item["id"] for item in report["invalidList"]] == ["pdf/bin"]
+    assert site.tool("task_memory_index", cwd="/code/shop")["data"]["cards"][0]["tier"] == "recent"

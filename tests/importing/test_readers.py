@@ -211,3 +211,9 @@ def test_json_as_people_edit_and_paste_it(site):
     assert (
         "line 3" in site.plan({"export.json": b'{"rows": [\n{"content": "a"}\n{"content": "b"}]}'})["error"]
     )
+
+
+@pytest.mark.parametrize(("gap", "count"), [("\r\n", 3), ("\r\n\r\n", 2)])
+def test_a_text_file_is_a_list_unless_it_has_paragraphs(site, gap, count):
+    site.take({"notes.txt": f"用 pnpm\r\n端口是 5433{gap}回答用中文\r\n".encode()})
+    assert len(site.entries) == count

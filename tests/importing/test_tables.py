@@ -211,7 +211,7 @@ def test_the_nine_column_format(site):
 def test_an_export_comes_back_as_the_same_entries(site, other, kind, language):
     site.take(table(
         row(1, '=SUM(A1), "quoted"\n\n## Steps\n\n- one: two\n\n## M-20260301-002\n\nend', context="two\nlines"),
-        row(2, "old", project="通用", uses="4", strength="0.5"),
+        row(2, "old", project="通用", stability="固定", uses="4", strength="0.5"),
         row(3, "new", note="取代：M-20260301-002", project="global", extra=(("负责人", "小王"),)),
         row(4, "archived", status="已归档", id="af0fac4081b4"),
         Entry("M-20260301-005", "typed by hand"),
@@ -302,3 +302,17 @@ def test_any_join_loses_nothing_revives_nothing_and_repeats_nothing(ours, theirs
     for before, after in join.added:
         assert source.is_live(before) or not merged.is_live(after)
     assert Join(merged, theirs).added == []
+
+
+def test_a_project_is_given_to_rows_that_name_none(site):
+    site.take("content,project\nuse pnpm,\nuse pip,api\n", project="shop")
+    assert [entry.project for entry in site.entries] == ["shop", "api"]
+
+
+def test_a_plan_that_a_write_touched_is_made_again_beside_the_writes(site, monkeypatch):
+    plan, locked = planned(site, table(row(1, "incoming"), row(2, "second"))), []
+    site.call("/entries", content="incoming", project="shop")
+    joined = plan._joined
+    monkeypatch.setattr(plan, "_joined", lambda: locked.append(site.library.layout.lock.exists()) or joined())
+    plan.apply("memory.csv")
+    assert (locked, site.live()) == ([False], ["incoming", "second"])

@@ -1,12 +1,13 @@
 """The five task_memory tools."""
 
 import re
+from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
 from tagmemd.agent.card_context import card_line
-from tagmemd.agent.card_reading import load_card, within_limit
+from tagmemd.agent.card_reading import check_is_whole, load_card, within_limit
 from tagmemd.agent.memory import Memory, Session
 from tagmemd.agent.quoting import inert, one_line
 from tagmemd.agent.tool import Arguments, Result, Text, Tool, named
@@ -26,9 +27,14 @@ def _as_list(value: object) -> object:
     return re.split("[,，、]", value.strip("[]").replace('"', "")) if isinstance(value, str) else value
 
 
+def _filter_word(word: object, names: Mapping[str, str]) -> object:
+    typed = str(word or "").strip().lower()
+    return None if typed in ("", "all") else names.get(typed, typed)
+
+
 Words = Annotated[list[Text], BeforeValidator(_as_list)]
-AnyStatus = Annotated[Status | None, BeforeValidator(lambda word: STATUSES.get(str(word), word or None))]
-AnyTier = Annotated[Tier | None, BeforeValidator(lambda word: TIER_NAMES.get(str(word), word or None))]
+AnyStatus = Annotated[Status | None, BeforeValidator(lambda word: _filter_word(word, STATUSES))]
+AnyTier = Annotated[Tier | None, BeforeValidator(lambda word: _filter_word(word, TIER_NAMES))]
 
 
 class Index(Arguments):
@@ -130,6 +136,7 @@ def _search(memory: Memory, session: Session, arguments: Search) -> Result:
 
 
 def _save(memory: Memory, session: Session, arguments: Save) -> Result:
+    check_is_whole(arguments.body or "")
     attached = {asset.path: asset.content.encode(errors="replace") for asset in arguments.assets}
     if len(attached) < len(arguments.assets):
         raise Refusal("BAD_PATH", say("cards.asset_twice"))

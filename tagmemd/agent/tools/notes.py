@@ -76,7 +76,7 @@ def _by_ids(memory: Memory, ids: list[str]) -> tuple[list[Entry], list[str]]:
     for entry_id in ids:
         entry = None
         with suppress(Refusal):
-            entry = notes.current(table, entry_id.strip("[] ").removeprefix("id:"))
+            entry = notes.current(table, entry_id)
         if entry and table.is_live(entry):
             found.append(entry)
         else:

@@ -25,6 +25,10 @@ _GENERIC = FUNCTION_WORDS | set(map(stem, _FILLER.split()))
 _API_NAME = re.compile(
     r"[a-z]{2}[A-Z][a-z]|[A-Z]{2}[a-z]{3}|\w(?:_|::|\.(?!js\b))[A-Za-z]{2}|[A-Z]{6}|[A-Z]-?\d{3}|\(\)"
 )
+_ERROR_MESSAGE = re.compile(
+    r"\w (?:denied|refused|failed|exceeded|expired|reset|mismatch|fault|overflow|unavailable)\b",
+    re.IGNORECASE,
+)
 # Spelled like API names, but each is a whole subject.
 _PRODUCTS = """javascript typescript github gitlab powershell websocket pytorch tensorflow sqlite sqlalchemy wechat
 pycharm vscode cmake readme youtube clickhouse numpy macbook asp.net"""
@@ -35,7 +39,8 @@ class Profile(NamedTuple):
     description: tuple[str, ...]
     # Without case or punctuation.
     triggers: tuple[str, ...]
-    api_names: tuple[str, ...]
+    # Those that are an API name or a whole error message, and so point at one task.
+    specific: tuple[str, ...]
     is_chinese: bool
 
 
@@ -53,7 +58,7 @@ def profile(card: Card) -> Profile:
         _compact({stem(word) for word in name_key(card.name).split("-")} - _GENERIC),
         _compact(terms),
         _compact({_trigger_key(trigger) for trigger in card.triggers} - {""}),
-        _compact(map(_trigger_key, filter(_is_api_name, card.triggers))),
+        _compact(map(_trigger_key, filter(_is_specific, card.triggers))),
         any(map(is_cjk, pieces(card.description[:1000]))),
     )
 
@@ -94,15 +99,17 @@ def alike(card: Card, others: Mapping[str, Profile]) -> list[Likeness]:
 def _trigger_score(shared: set[str], own: Profile, other: Profile) -> float:
     share = len(shared) / min(len(own.triggers), len(other.triggers))
     # Descriptions in two languages share no words, and only half of their triggers can agree.
-    if own.is_chinese != other.is_chinese and (
-        len(shared) > 1 or shared.intersection(own.api_names + other.api_names)
-    ):
-        return max(share, DUPLICATE)
+    if own.is_chinese != other.is_chinese:
+        # Names are English in both. A word of the trigger itself is no second sign.
+        named = {word for word in own.name if word in other.name and not any(word in key for key in shared)}
+        is_one_task = len(shared) > 1 or named or shared.intersection(own.specific + other.specific)
+        return max(share, DUPLICATE) if is_one_task else _HINT
     return share if len(shared) > 1 else min(share, _HINT)
 
 
-def _is_api_name(trigger: str) -> bool:
-    return bool(_API_NAME.search(trigger)) and trigger.lower() not in _PRODUCTS.split()
+def _is_specific(trigger: str) -> bool:
+    is_api_name = _API_NAME.search(trigger) and trigger.lower() not in _PRODUCTS.split()
+    return bool(is_api_name or len(trigger.split()) > 2 or _ERROR_MESSAGE.search(trigger))
 
 
 def _trigger_key(trigger: str) -> str:

@@ -24,6 +24,7 @@ from tagmemd.engine.cards.shelf import Stored
 from tagmemd.engine.cards.store import Cards
 from tagmemd.engine.checks import quoted
 from tagmemd.engine.projects import Project
+from tagmemd.engine.secrets import mask
 from tagmemd.errors import Refusal
 from tagmemd.messages import say
 
@@ -110,10 +111,14 @@ def detach(cards: Cards, project: Project, name: str, path: str) -> Stored:
 
 def delete(cards: Cards, project: Project, name: str, expected: int | None) -> str:
     with cards.library.writing(allow_damage=True):
-        known = cards.get(project, name)
-        _check_revision(known, expected)
-        _delete(cards, [known])
-        return known.card.name
+        folder = cards.folder_for(project, name)
+        cards.adopt([folder])
+        if folder not in cards.unreadable():
+            known = cards.get(project, name)
+            _check_revision(known, expected)
+            folder, name = known.folder, known.card.name
+        _delete(cards, {folder: name})
+        return name
 
 
 def delete_forgotten(cards: Cards, project: Project, names: list[str]) -> tuple[list[str], dict[str, str]]:
@@ -129,7 +134,7 @@ def delete_forgotten(cards: Cards, project: Project, names: list[str]) -> tuple[
             else:
                 failed[name] = say("cards.not_forgotten" if stored else "cards.not_found", name=quoted(name))
         if doomed:
-            _delete(cards, list(doomed.values()))
+            _delete(cards, {stored.folder: name for name, stored in doomed.items()})
         return list(doomed), failed
 
 
@@ -223,11 +228,10 @@ def _write(cards: Cards, folder: str, files: Mapping[str, bytes], label: str) ->
     return stored
 
 
-def _delete(cards: Cards, doomed: list[Stored]) -> None:
-    paths = [path for stored in doomed for path in cards.files(stored.folder)]
-    _remove(
-        cards, paths, say("cards.label_deleted", names=story.some([stored.shown.name for stored in doomed]))
-    )
+def _delete(cards: Cards, names: dict[str, str]) -> None:
+    """`names` are by folder."""
+    paths = [path for folder in names for path in cards.files(folder)]
+    _remove(cards, paths, say("cards.label_deleted", names=mask(story.some(list(names.values())))))
 
 
 def _remove(cards: Cards, paths: list[str], label: str) -> None:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 CHANGE_RECORD = "变更记录"
 
 _HEADING = re.compile(r"##[ \t]+(\S.*)")
+_TITLE_END = re.compile(r"[ \t]#{1,6}\Z|[:：]\Z")
 # A fence may stand in a list item, so any indent and a list marker are allowed before it.
 _FENCE = re.compile(r"[ \t]*(?:(?:[-*+]|\d{1,9}[.)])[ \t]+)?(`{3,}(?=[^`]*$)|~{3,})")
 
@@ -18,7 +19,7 @@ class Section(NamedTuple):
     text: str
 
 
-# A title without its case, and how many sections of that title came before.
+# A title without its case or closing mark, and how many sections of that title came before.
 Key = tuple[str, int]
 Sections = dict[Key, Section]
 OPENING: Key = ("", 0)
@@ -35,7 +36,7 @@ def split(body: str) -> Sections:
     sections: Sections = {}
     seen: Counter[str] = Counter()
     for title, lines in parts:
-        name = title.casefold()
+        name = _TITLE_END.sub("", title).casefold() or title
         sections[name, seen[name]] = Section(title, "\n".join(lines).strip("\n").rstrip())
         seen[name] += 1
     return sections

@@ -40,6 +40,11 @@ class Stored:
     digest: str
     stamp: Stamp
 
+    @property
+    def is_edited(self) -> bool:
+        """Whether the file was changed by hand since we last wrote it."""
+        return self.card.revision != self.stamp.revision
+
     @cached_property
     def project(self) -> str:
         return unquote(self.folder.split("/")[1])
@@ -115,8 +120,13 @@ def read(layout: Layout, folder: str, files: Files) -> Stored | Refusal | None:
     except OSError as error:
         return from_os_error(error)
     stamp = Stamp(card.revision, card.created, card.updated)
-    # A card written by hand has no dates, or ones like 01/02/2027, and must not be forgotten for that.
-    if not card.updated and (written(data, "updated") or not (card.created or written(data, "revision"))):
-        day = date.fromtimestamp(max(status.st_mtime, 86_400)).isoformat()
-        card = replace(card, created=card.created or day, updated=day)
+    card = with_dates(card, data, status.st_mtime)
     return Stored(folder, path, card, hashlib.blake2b(data, digest_size=8).hexdigest(), stamp)
+
+
+def with_dates(card: Card, data: bytes, modified: float) -> Card:
+    """A card written by hand has no dates, or ones like 01/02/2027, and must not be forgotten for that."""
+    if card.updated or (not written(data, "updated") and (card.created or written(data, "revision"))):
+        return card
+    day = date.fromtimestamp(max(modified, 86_400)).isoformat()
+    return replace(card, created=card.created or day, updated=day)

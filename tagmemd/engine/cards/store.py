@@ -41,7 +41,7 @@ class Cards:
         self._usage = Usage(library.layout.root / USAGE)
         self._revisions = Revisions(library.state / "card-revisions.log")
         self._lock = threading.RLock()
-        self._loaded = False
+        self._loaded = threading.Event()
         self._patient_until = 0.0
         self._files: dict[str, Files] = {}
         self._held: dict[str, Stored] = {}
@@ -51,6 +51,8 @@ class Cards:
         self._hidden: set[str] = set()
         self._hand_edits = HandEdits(library)
         self._announced: list[str] = []
+        # Cards that were found edited by hand at the first reading, until `adopt` has looked at them.
+        self._edited_meanwhile: list[str] = []
         self._catalog: Catalog | None = None
         self._index_folder = library.state / "card-index"
         library.changed.connect(self._on_change)
@@ -75,7 +77,10 @@ class Cards:
             return self._catalog
 
     def rebuild_index(self) -> None:
-        """An index keeps the words of deleted cards until it is built again."""
+        """For a purge: until then, the index and the kept versions hold words that the cards have lost."""
+        with self._lock:
+            self._catch_up()
+            self._hand_edits.forget_all()
         if catalog := self.open_catalog():
             catalog.rebuild()
         elif self._index_folder.exists():
@@ -83,12 +88,10 @@ class Cards:
 
     def are_ready(self) -> bool:
         """For callers that cannot wait long for the first reading. It goes on without them."""
-        if not self._loaded and not self._patient_until:
+        if not self._loaded.is_set() and not self._patient_until:
             self._patient_until = time.monotonic() + _PATIENCE_SECONDS
             threading.Thread(target=self._read_ahead, name="cards", daemon=True).start()
-        while not self._loaded and time.monotonic() < self._patient_until:
-            time.sleep(0.005)
-        return self._loaded
+        return self._loaded.wait(max(0, self._patient_until - time.monotonic()))
 
     def everything(self) -> list[Stored]:
         self._catch_up()
@@ -175,7 +178,7 @@ class Cards:
         self._catch_up()
         edited = self._differences(places)
         # An unplugged drive has not deleted its cards.
-        if not edited or not library.layout.store.is_dir():
+        if not (edited or self._edited_meanwhile) or not library.layout.store.is_dir():
             return
         with library.writing(allow_damage=True):
             # What looked like an edit may have been one of our own writes, half done.
@@ -184,10 +187,12 @@ class Cards:
                 edited = self._differences(places)
             with self._lock:
                 paths, replacements = self._take(edited)
+                earlier, self._edited_meanwhile = self._edited_meanwhile, []
+                replacements += [Replacement(None, self._held.get(f)) for f in earlier if f not in edited]
             if paths:
                 label = say("cards.label_edited", cards=story.some(sorted(edited)))
                 library.announce(Change(label, paths=paths, origin="outside"))
-                self._hand_edits.settle(replacements)
+            self._hand_edits.settle(replacements)
 
     def mask_again(self) -> list[str]:
         """For when what counts as a secret has changed. Returns every card's folder."""
@@ -200,6 +205,7 @@ class Cards:
         """A new card starts at its own revision, not after the deleted one that had its name."""
         with self._lock:
             self._revisions.forget(folder)
+            self._hand_edits.forget(folder)
 
     def _read_ahead(self) -> None:
         # The library's own alert names the cause, and the watcher tries again.
@@ -207,16 +213,21 @@ class Cards:
             self._catch_up()
 
     def _on_change(self, change: Change) -> None:
-        self._announced.extend(path for path in change.paths if path.startswith(f"{CARDS}/"))
+        paths = [path for path in change.paths if path.startswith(f"{CARDS}/")]
+        self._announced.extend(paths)
+        # An older version that is put back on purpose must not pass for a stale copy after a restart.
+        for path in paths if change.origin not in ("write", "outside") else ():
+            self._hand_edits.forget(shelf.folder_of(path))
 
     def _catch_up(self) -> None:
         with self._lock:
-            if not self._loaded:
+            if not self._loaded.is_set():
                 if not self.library.layout.store.is_dir():
                     self.library.require_ready()
                 self._revisions.load()
                 self._take(self._differences([CARDS, USAGE]))
-                self._loaded = True
+                self._edited_meanwhile = [f for f, stored in self._held.items() if stored.is_edited]
+                self._loaded.set()
             if count := len(self._announced):
                 self._hand_edits.note(self._take(self._differences(self._announced[:count]))[1])
                 del self._announced[:count]

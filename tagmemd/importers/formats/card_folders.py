@@ -9,12 +9,11 @@ from tagmemd.engine import dates
 from tagmemd.engine.cards import USAGE, Arrival, parse_card
 from tagmemd.engine.cards.assets import MAX_ASSET_BYTES
 from tagmemd.engine.cards.card import ASSETS, CARD_FILE
-from tagmemd.engine.cards.card_file import read_text
-from tagmemd.engine.cards.shelf import key_of
+from tagmemd.engine.cards.shelf import key_of, with_dates
 from tagmemd.engine.cards.usage import Usage
-from tagmemd.engine.layout import CARDS, read_if_present
+from tagmemd.engine.layout import CARDS
 from tagmemd.errors import Refusal, from_os_error
-from tagmemd.importers.formats.json_lines import whole_document
+from tagmemd.importers.formats.json_lines import optional_object
 from tagmemd.importers.source import Source, Unreadable, read_file, whole_number
 from tagmemd.messages import say
 
@@ -37,10 +36,14 @@ def read_legacy_cards(files: list[Path], project: str, *, as_plugin: bool) -> So
 def add_library_cards(source: Source, root: Path) -> None:
     usage = Usage(root / USAGE)
     usage.reload()
-    for file in sorted((root / CARDS).glob(f"*/*/{CARD_FILE}")):
+    for file in sorted(path for path in (root / CARDS).glob("*/*/*") if is_card_file(path)):
         project, name = file.parent.parts[-2:]
         hits, last_used = usage.of(key_of(f"{CARDS}/{project}/{name}"))
         _add(source, file, unquote(name), unquote(project), hits, last_used, False)
+
+
+def is_card_file(path: Path) -> bool:
+    return path.name.lower() == CARD_FILE.lower()
 
 
 def files_in(folder: Path) -> Iterator[Path]:
@@ -59,17 +62,25 @@ def _add(
         if file.is_symlink() or not file.is_file():
             raise Refusal("SOURCE_NOT_FILE", say("importing.not_file", path=file))
         data = read_file(file)
-        card = parse_card(data, name)
+        card = with_dates(parse_card(data, name), data, file.stat().st_mtime)
         if as_plugin and (block := _BLOCK_VALUE.match(data)):
             raise Refusal(
                 "UNREADABLE", say("importing.block_value", key=block[1].decode(), folder=file.parent)
             )
         assets = dict(_assets(source, name, file.with_name(ASSETS)))
+        others = [path.name for path in sorted(file.parent.iterdir()) if _is_left_behind(path)]
     except (Refusal, OSError) as error:
         refusal = error if isinstance(error, Refusal) else from_os_error(error)
         source.unreadable.append(Unreadable(name, 0, refusal.text))
     else:
         source.cards.append(Arrival(project, card, assets, hits, last_used))
+        source.unreadable += [
+            Unreadable(f"{name}/{other}", 0, say("importing.not_asset")) for other in others
+        ]
+
+
+def _is_left_behind(path: Path) -> bool:
+    return not (is_card_file(path) or path.name.lower() in (ASSETS, *_LITTER) or path.name.startswith("."))
 
 
 def _assets(source: Source, name: str, folder: Path) -> Iterator[tuple[str, bytes]]:
@@ -87,15 +98,10 @@ def left_out_asset(card: str, path: str) -> Unreadable:
 
 
 def _stats(path: Path) -> dict[tuple[str, str], object]:
-    """By (table, card). As in the plugin, a missing or broken file has none."""
-    try:
-        document = whole_document(read_text(read_if_present(path) or b"", path))
-    except (Refusal, OSError):
-        return {}
-    tables = document.items() if isinstance(document, dict) else ()
+    """By (table, card)."""
     return {
         (key, name): value
-        for key, table in tables
+        for key, table in optional_object(path).items()
         if isinstance(table, dict)
         for name, value in table.items()
     }

@@ -20,7 +20,13 @@ _HEADING = re.compile(r"(?:\A|(?<=\n\n))## ([^\n]{1,200}?) *\n\n")
 _TAG = re.compile(r"- (.{1,200}?): ?(.*)")
 _ID = re.compile(r"M-\d{8}-[\w-]+")
 _FENCE = re.compile(r"\s*(`{3,})(?:csv|jsonl?|ndjson)\r?\n")
+_CSV_HEADER = re.compile(rf"\ufeff{','.join(COLUMNS)}[^\r\n]*\n")
 _BANNER = re.compile(r"(?:(?!#)[^\n]*\n){1,8}?(`{3,})(?:csv|json)\r?\n(?=id,内容|\{\s*\"header\")")
+
+
+def is_csv_export(text: str) -> bool:
+    """A library's file has no byte order mark, and a spreadsheet that adds one ends its lines with CRLF."""
+    return bool(_CSV_HEADER.match(text) or _BANNER.match(text[:5000]))
 
 
 def unfenced(text: str) -> str:

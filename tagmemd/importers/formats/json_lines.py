@@ -3,11 +3,15 @@
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from tagmemd.engine import cells
-from tagmemd.importers.source import Unreadable
+from tagmemd.errors import Refusal
+from tagmemd.importers.source import Unreadable, read_file
 from tagmemd.messages import say
+from tagmemd.text import decode
 
 _BETWEEN = re.compile(r"[\s,\ufeff]*(?:(?://|#).*)?")
 # What people leave in JSON that they edit: a comment, or a comma before the closing bracket.
@@ -43,6 +47,14 @@ def whole_document(text: str) -> object:
         return parse(text)
     except ValueError:
         return None
+
+
+def optional_object(path: Path) -> dict[str, Any]:
+    """A file that only goes with a source. As in the plugins, a missing or broken one is empty."""
+    with suppress(Refusal, OSError):
+        if path.is_file() and isinstance(document := whole_document(decode(read_file(path), path)), dict):
+            return document
+    return {}
 
 
 def parse(text: str) -> object:

@@ -1,0 +1,63 @@
+"""What earlier imports brought in, kept in the machine state. Without it, rows are known by their text alone."""
+
+import hashlib
+import json
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from tagmemd import durable
+from tagmemd.engine.entry import Entry
+from tagmemd.engine.library import Library
+from tagmemd.engine.table import Table
+
+
+class RowReceipts:
+    """Which of our entries each imported row became, so that it is known again after an edit here."""
+
+    def __init__(self, library: Library) -> None:
+        self._path = library.state / "imported-rows.json"
+        # A row's digest -> our entry's mark and id, with a space between.
+        self._became = read_receipts(self._path)
+
+    def entry_for(self, row: Entry, table: Table) -> Entry | None:
+        if not self._became or not (receipt := self._became.get(_row_digest(row))):
+            return None
+        ours = table.by_id.get(_id_in(receipt))
+        return ours if ours and receipt == _receipt(ours) else None
+
+    def keep(self, pairs: Iterable[tuple[Entry, Entry]], added: set[str]) -> None:
+        """`pairs` are (their row, our entry). An id in `added` may have been another row's, before an undo."""
+        became = {row: receipt for row, receipt in self._became.items() if _id_in(receipt) not in added}
+        became |= {_row_digest(row): _receipt(ours) for row, ours in pairs}
+        if became != self._became:
+            write_receipts(self._path, became)
+
+
+def read_receipts(path: Path) -> dict[str, str]:
+    with suppress(OSError, ValueError, TypeError):
+        return dict(json.loads(path.read_bytes()))
+    return {}
+
+
+def write_receipts(path: Path, receipts: dict[str, str]) -> None:
+    # The import itself has succeeded.
+    with suppress(OSError):
+        durable.replace(path, json.dumps(receipts).encode())
+
+
+def _row_digest(row: Entry) -> str:
+    return _digest(row.id, row.date, *row.identity)
+
+
+def _receipt(ours: Entry) -> str:
+    """A restore or a sync can put an unrelated entry under the id, which the mark gives away."""
+    return f"{_digest(ours.context, ours.reason)} {ours.id}"
+
+
+def _id_in(receipt: str) -> str:
+    return receipt.partition(" ")[2]
+
+
+def _digest(*cells: str) -> str:
+    return hashlib.blake2b("\0".join(cells).encode(errors="replace"), digest_size=8).hexdigest()
