@@ -1,5 +1,6 @@
 """Git objects that are flushed and read back when written, and checked against their id when read."""
 
+import glob
 import hashlib
 import os
 import struct
@@ -85,10 +86,11 @@ def sweep(git_dir: Path) -> None:
     for staged in git_dir.glob(f"{_STAGED}*"):
         if not staged.name.startswith(f"{_STAGED}{os.getpid()}_"):
             staged.unlink(missing_ok=True)
-    for pattern in (f"{_STAGED}*", "*.lock", "refs/**/*.lock", "objects/*/*.lock"):
-        for path in git_dir.glob(pattern):
-            if leftovers.age(path) > 3600:
-                path.unlink(missing_ok=True)
+    for pattern in (f"{_STAGED}*", "*.lock", "refs/**/*.lock"):
+        # Path.glob fails on a folder that packing removes while it looks.
+        for name in glob.glob(pattern, root_dir=git_dir, recursive=True):
+            if leftovers.age(git_dir / name) > 3600:
+                (git_dir / name).unlink(missing_ok=True)
 
 
 class Objects:

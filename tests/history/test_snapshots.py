@@ -131,3 +131,20 @@ def test_a_snapshot_that_does_not_read_back_is_not_recorded(rig, monkeypatch):
 )
 def test_stamps_do_not_repeat(previous, expected):
     assert story.next_stamp(previous, datetime(2027, 11, 7, 1, 15)) == expected
+
+
+def test_a_snapshot_goes_ahead_while_packing_removes_empty_folders(rig, monkeypatch):
+    doomed = [rig.repo / ".git" / name for name in ("objects/zz", "refs/tags")]
+    for folder in doomed:
+        folder.mkdir()
+    scan = os.scandir
+
+    def just_too_late(path):
+        for folder in doomed:
+            if str(folder) == os.path.normpath(path) and folder.exists():
+                folder.rmdir()
+        return scan(path)
+
+    monkeypatch.setattr(os, "scandir", just_too_late)
+    rig.step("one")
+    assert_healthy(rig.repo, rig.csv())
