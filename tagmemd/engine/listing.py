@@ -34,7 +34,7 @@ def page(
     """The total and one page. `text` is a ranked query when sorting by relevance, and otherwise a substring."""
     table, text = library.readable(), text.strip()
     if text and sort == RELEVANCE:
-        ranking = finder.rank(text, limit, offset=offset, accept=chosen.accept, retired=chosen.retired)
+        ranking = finder.rank(text, limit, offset=offset, chosen=chosen)
         return ranking.total, [hit.entry for hit in ranking.hits]
     entries = passing(table, chosen)
     if text:

@@ -31,9 +31,7 @@ def recall(
     """The total and the best `limit`. Reading is not using, so nothing is strengthened."""
     table = library.readable()
     if query.strip():
-        ranking = finder.rank(
-            query, limit, accept=chosen.accept, retired=chosen.retired, projects=project.names
-        )
+        ranking = finder.rank(query, limit, chosen=chosen, projects=project.names)
         return ranking.total, [hit.entry for hit in ranking.hits]
     entries = passing(table, chosen)
     return len(entries), _nearest(library, entries, limit, project)

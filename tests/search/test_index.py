@@ -10,6 +10,8 @@ from contextlib import closing
 
 import pytest
 
+from tagmemd.engine.change import RowChange
+from tagmemd.engine.entry import Entry
 from tagmemd.engine.search import Catalog, Document, store
 from tests.support.waiting import eventually
 
@@ -34,8 +36,8 @@ def opened(folder, documents):
 @pytest.fixture
 def indexed(monkeypatch):
     """The keys that are given to tantivy."""
-    keys, record = [], store._record
-    monkeypatch.setattr(store, "_record", lambda key, document: keys.append(key) or record(key, document))
+    keys, record = [], store._stored
+    monkeypatch.setattr(store, "_stored", lambda key, document: keys.append(key) or record(key, document))
     return keys
 
 
@@ -168,6 +170,23 @@ def test_during_a_big_change_searches_answer_and_writes_do_not_wait(opened, docu
         eventually(catalog.is_settled)
         assert during == [found(catalog, query) for query in ("proxies", "规则", "kafka", "r1499")]
         assert list(map(len, during)) == [1501, 1500, 39, 1]
+
+
+def test_a_large_import_shows_once_indexed_and_single_writes_show_meanwhile(shelf, monkeypatch):
+    shelf.add("kafka before")
+    shelf.settle()
+    held, commit = threading.Event(), store.Store.commit
+    monkeypatch.setattr(store.Store, "commit", lambda self: (held.wait(60), commit(self)))
+    rows = [RowChange(None, Entry(f"M-20250101-{number:03}", f"kafka n{number}")) for number in range(1, 701)]
+    shelf.bench.library.commit(rows, "Import", "import")
+    shelf.add("kafka meanwhile")
+    shelf.change(rows[0].after, rows[0].after._replace(content="kafka edited"))
+    shelf.change(rows[1].after, None)
+    assert set(shelf.find("kafka")) == {"kafka before", "kafka meanwhile", "kafka edited"}
+
+    shelf.finder.await_arrivals(lambda done, total: held.set())
+    assert shelf.finder.rank("kafka", 1).total == 701
+    assert (shelf.find("n700"), shelf.find("n1"), shelf.find("n2")) == (["kafka n700"], [], [])
 
 
 def test_each_change_shows_at_once_while_commits_and_other_threads_run(opened, documents):

@@ -2,7 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tagmemd.engine import secrets
+from tagmemd.engine import listing, secrets
+from tagmemd.engine.filters import Filter, compile_filter
+from tagmemd.engine.projects import Projects
 
 CACHE = "发布之前先清理缓存目录"
 PNPM = "使用pnpm安装依赖"
@@ -86,6 +88,7 @@ def test_an_id_comes_before_entries_that_mention_it(shelf, ready):
     for query in (target.id, f"what does [{target.id.lower()}] say?"):
         ranking = shelf.finder.rank(query, 10)
         assert (ranking.total, ranking.hits[0].entry) == (2, target)
+    assert shelf.find("m-20260101-10")[0] == shelf.find("20260101-010")[0] == PORT
     assert shelf.find("my own id, typed into a spreadsheet")[0] == shelf.find("pnpm")[0] == PNPM
 
 
@@ -135,8 +138,51 @@ def test_pages_cover_each_match_once_and_a_filter_reaches_them_all(shelf, ready)
     ready()
     pages = [text for offset in range(0, 240, 20) for text in shelf.find("kafka", 20, offset=offset)]
     assert len(pages) == len(set(pages)) == shelf.finder.rank("kafka", 1).total == 231
-    ranking = shelf.finder.rank("kafka", 5, accept=lambda entry: entry.project == "far")
+    ranking = shelf.finder.rank("kafka", 5, chosen=Filter(lambda entry: entry.project == "far"))
     assert (ranking.total, len(ranking.hits)) == (1, 1)
+
+
+@pytest.mark.parametrize(
+    "condition",
+    [
+        {"project": "shop"},
+        {"project": "财务 报表", "depth": ["语义", "程序"]},
+        {"and": [{"depth": {"not": "语义"}}, {"时间": {"range": ["2026-01-02", "2026-01-03"]}}]},
+        {"depth": None},
+        {"status": "被取代"},
+        {"status": "生效", "project": "nowhere"},
+        {"or": [{"project": "shop"}, {"depth": "程序"}]},
+        {"project": "shop", "工具": "git"},
+    ],
+    ids=str,
+)
+def test_a_filter_gives_the_same_entries_with_a_query_as_without(shelf, ready, condition):
+    entries = [
+        shelf.add(
+            f"kafka n{number}",
+            project=["Shop", "财务 报表", "通用", "100%"][number % 4],
+            depth=["语义", "程序", ""][number % 3],
+            date=f"2026-01-0{number % 5 + 1}",
+            tool=["git", ""][number % 7 % 2],
+        )
+        for number in range(24)
+    ]
+    ready()
+    shelf.add("kafka again", note=f"取代：{entries[0].id}")
+    ready()
+    library = shelf.bench.library
+    chosen = compile_filter(condition, library, Projects(library.config, library.state / "projects.json"))
+    total, hits = shelf.finder.rank("kafka", 50, chosen=chosen)
+    expected = listing.passing(library.table, chosen)
+    assert 0 < total == len(expected) < 24
+    assert {hit.entry for hit in hits} == set(expected)
+
+
+def test_a_number_is_found_with_or_without_its_commas(shelf):
+    rows, ports = "A sheet holds 1,048,576 rows", "Open 80,443 and 65535"
+    shelf.add(rows, ports)
+    expected = {"1048576": [rows], "1,048,576": [rows], "443": [ports], "65,535": [ports]}
+    assert {query: shelf.find(query) for query in expected} == expected
 
 
 def test_an_entry_is_retired_and_revived_through_another_rows_note(shelf, ready):
@@ -145,7 +191,7 @@ def test_an_entry_is_retired_and_revived_through_another_rows_note(shelf, ready)
     new = shelf.add("Use pnpm", note=f"取代：{old.id}")
     ready()
     assert shelf.finder.rank("yarn", 10) == (0, [])
-    assert shelf.find("yarn", retired=True) == ["Use yarn"]
+    assert shelf.find("yarn", chosen=Filter(retired=True)) == ["Use yarn"]
     shelf.change(new, new._replace(note=""))
     ready()
     assert shelf.find("yarn") == ["Use yarn"]

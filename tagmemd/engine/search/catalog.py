@@ -1,15 +1,15 @@
 """Ranked search over keyed documents."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
 from tagmemd.engine.search import relevance
-from tagmemd.engine.search.document import Reader, passage
+from tagmemd.engine.search.document import Reader, TagTests
 from tagmemd.engine.search.duplicates import near_duplicates
 from tagmemd.engine.search.indexer import Indexer
 from tagmemd.engine.search.query import Query
-from tagmemd.engine.search.search import Neighbours, Search
+from tagmemd.engine.search.search import Neighbours, Scope, Search
 from tagmemd.engine.search.view import View
 from tagmemd.engine.search.wording import Wording
 
@@ -51,8 +51,13 @@ class Catalog:
         self._meaning = meaning
         self._indexer = Indexer(folder, keys, read, version)
 
-    def touch(self, keys: Iterable[str], version: str = "") -> None:
-        self._indexer.touch(keys, version)
+    def touch(self, keys: Iterable[str], version: str = "", *, arriving: Collection[str] = ()) -> None:
+        """The next search sees `keys`. It may not see the new keys in `arriving`, if they are many."""
+        self._indexer.touch(keys, version, arriving)
+
+    def await_arrivals(self, report: Callable[[int, int], None]) -> None:
+        """Return once searches see every key. `report` is told how many are done, and of how many."""
+        self._indexer.await_arrivals(report)
 
     def rank(
         self,
@@ -62,6 +67,7 @@ class Catalog:
         offset: int = 0,
         accept: Accept | None = None,
         retired: bool = False,
+        tags: TagTests = (),
         prefer: Prefer | None = None,
         first: Iterable[str] = (),
     ) -> tuple[int, list[Match]]:
@@ -76,7 +82,7 @@ class Catalog:
         wording.condense()
         view = self._indexer.view()
         asked = Query(wording, view, complete=True)
-        search = Search(asked, view, self._read, depth=offset + limit, accept=accept, retired=retired)
+        search = Search(asked, view, self._read, Scope(retired, tags, accept), offset + limit)
         named = [key for key in first if search.admit(key)]
         closeness = self._meaning(query) if wording.leads and not named else None
         scores = self._score(search, closeness, prefer, sure=False)
@@ -101,16 +107,15 @@ class Catalog:
 
     def similar(self, body: str) -> list[Match]:
         """Documents that are not retired and whose body has nearly the same terms."""
-        return _ordered(near_duplicates(body, self._indexer.quick_view(), self._read))
+        return _ordered(near_duplicates(body, self._indexer.quick_view()))
 
     def is_settled(self) -> bool:
-        """Whether every change is in the index. No search needs to wait for that."""
+        """Whether every change is in the index."""
         return self._indexer.is_settled()
 
     def rebuild(self) -> None:
         """Remove the index's files, and build it again in the background."""
         self._indexer.rebuild()
-        passage.cache_clear()
 
     def close(self) -> None:
         self._indexer.close()
@@ -124,7 +129,7 @@ class Catalog:
         prefer: Prefer | None,
     ) -> list[Match]:
         query = Query(wording, view)
-        search = Search(query, view, self._read, depth=0, accept=accept, retired=False)
+        search = Search(query, view, self._read, Scope(accept=accept))
         judge = relevance.Judge(wording, query, view)
         ranked = _ordered(self._score(search, closeness, prefer, sure=True))
         ranked = [match for match in ranked if match.score >= _TRAILING * ranked[0].score]

@@ -1,12 +1,14 @@
 """What is searched."""
 
 import hashlib
-from collections.abc import Callable
-from functools import lru_cache
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from tagmemd.engine import secrets
 from tagmemd.engine.search.tokeniser import normal_form, terms
+
+# Each is a place among a document's tags, and a test that the tag there must pass.
+TagTests = Sequence[tuple[int, Callable[[str], bool]]]
 
 
 class Document(NamedTuple):
@@ -17,10 +19,11 @@ class Document(NamedTuple):
     aside: str = ""
     # Found only by a search that asks for retired documents too.
     retired: bool = False
+    # Values that many documents share, which the index can filter by.
+    tags: tuple[str, ...] = ()
 
     def digest(self) -> int:
-        text = "\0".join((self.body, self.title, self.aside, "1" * self.retired))
-        return int.from_bytes(hashlib.blake2b(text.encode(errors="replace"), digest_size=8).digest())
+        return text_digest("\0".join((self.body, self.title, self.aside, "1" * self.retired, *self.tags)))
 
 
 Reader = Callable[[str], Document | None]
@@ -35,21 +38,38 @@ class Passage(NamedTuple):
     # In bytes, by which a Chinese and an English text that say as much are about as long.
     size: int
 
+    @classmethod
+    def of(cls, document: Document) -> "Passage":
+        """Only this can be searched for, so secrets are left out here."""
+        title, body, aside = (
+            text and normal_form(without_secrets(text))
+            for text in (document.title, document.body, document.aside)
+        )
+        form = title + body + aside
+        return cls(form, len(title), len(title) + len(body), len(form.encode()))
+
+    def terms(self) -> list[str]:
+        """The title counts twice."""
+        return terms(self.form[: self.body_start] + self.form)
+
+
+class Record(NamedTuple):
+    """A document, ready for the index."""
+
+    document: Document
+    passage: Passage
+    # With spaces between them.
+    terms: str
+
+    @classmethod
+    def of(cls, document: Document) -> "Record":
+        passage = Passage.of(document)
+        return cls(document, passage, " ".join(passage.terms()))
+
+
+def text_digest(text: str) -> int:
+    return int.from_bytes(hashlib.blake2b(text.encode(errors="replace"), digest_size=8).digest())
+
 
 def without_secrets(text: str) -> str:
     return text and secrets.mask(text).replace(secrets.MASK, " ")
-
-
-def indexed_terms(document: Document) -> list[str]:
-    """Only these can be searched for, so secrets are left out here. The title counts twice."""
-    title, body, aside = (
-        normal_form(without_secrets(text)) for text in (document.title, document.body, document.aside)
-    )
-    return terms(title + title + body + aside)
-
-
-@lru_cache(1024)
-def passage(document: Document) -> Passage:
-    title, body = normal_form(document.title), normal_form(document.body)
-    form = title + body + normal_form(document.aside)
-    return Passage(form, len(title), len(title) + len(body), len(form.encode()))

@@ -1,27 +1,33 @@
 """Search over a library's entries."""
 
 import re
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
+from operator import itemgetter
+from typing import NamedTuple
 
 from tagmemd.config.settings import Settings
 from tagmemd.engine.change import Change
-from tagmemd.engine.entry import BURIED, PINNED, UNIVERSAL, Entry
+from tagmemd.engine.entry import BURIED, COLUMNS, PINNED, UNIVERSAL, Entry
+from tagmemd.engine.filters import Clause, Filter, Test
+from tagmemd.engine.library import Library
 from tagmemd.engine.links import superseded_ids
 from tagmemd.engine.search.catalog import Catalog, Match
-from tagmemd.engine.search.document import Document
+from tagmemd.engine.search.document import Document, TagTests
 from tagmemd.engine.search.semantic import Meaning
 from tagmemd.engine.search.tokeniser import narrow
 
-if TYPE_CHECKING:
-    from tagmemd.engine.library import Library
-
-_ID = re.compile(r"(M-\d{8}-)(\d{1,9})(-[a-z0-9]+)?", re.ASCII | re.IGNORECASE)
+_ID = re.compile(r"(M-\d{8}-)(\d{1,9})(-[a-z0-9]+)?", re.ASCII)
+# An id as people type it: in any case, without its M or its leading zeros.
+_TYPED_ID = re.compile(r"(?<!\d)(\d{8})-(\d{1,9})(-[a-z0-9]+)?", re.ASCII)
 _MOST_IDS = 50
 _DISTANCE = {PINNED: 1.02, BURIED: 0.95}
 _OWN_PROJECT, _ANY_PROJECT = 1.1, 1.05
 _RETIRED = 0.9
+# Columns with few distinct values, which the index filters by. The status is the one that is shown.
+_TAGGED = ("状态", "项目", "类型", "成熟度", "距离", "稳定性", "依据", "角色", "时间")
+_TAGGED_FIELDS = [Entry._fields[COLUMNS.index(column)] for column in _TAGGED]
+_plain_tags = itemgetter(*map(COLUMNS.index, _TAGGED[1:]))
 
 
 class Hit(NamedTuple):
@@ -38,7 +44,7 @@ class Ranking(NamedTuple):
 class Finder:
     """`projects` are the casefolded names of the caller's project, whose entries win near-ties."""
 
-    def __init__(self, library: "Library") -> None:
+    def __init__(self, library: Library) -> None:
         self._library = library
         self._meaning = Meaning(
             library.state / "vectors", library.config, library.alerts, self._ids, self._read
@@ -61,17 +67,22 @@ class Finder:
         limit: int,
         *,
         offset: int = 0,
-        accept: Callable[[Entry], bool] | None = None,
-        retired: bool = False,
+        chosen: Filter = Filter(),  # noqa: B008
+        accept: Test | None = None,
         projects: Collection[str] = (),
     ) -> Ranking:
+        if accept:
+            chosen = Filter(accept)
         by_id = self._library.table.by_id
+        tags = _tag_tests(chosen.clauses)
+        accept = None if tags and len(tags) == len(chosen.clauses) else chosen.accept
         total, matches = self._catalog.rank(
             query,
             limit,
             offset=offset,
             accept=(lambda key: key in by_id and accept(by_id[key])) if accept else None,
-            retired=retired,
+            retired=chosen.retired,
+            tags=tags,
             prefer=partial(self._preference, projects),
             first=[key for key in _named_ids(query) if key in by_id],
         )
@@ -85,8 +96,12 @@ class Finder:
         """Live entries worth sending unasked with a user's message."""
         return self._hits(self._catalog.relevant(message, limit, prefer=partial(self._preference, projects)))
 
+    def await_arrivals(self, report: Callable[[int, int], None] = lambda done, total: None) -> None:
+        """After an import or a sync, and outside the write lock: return once searches find its rows."""
+        self._catalog.await_arrivals(report)
+
     def is_settled(self) -> bool:
-        """Whether the background work is done. Searches are complete before that, except by meaning."""
+        """Whether the background work is done."""
         return self._catalog.is_settled() and self._meaning.is_settled()
 
     def rebuild(self) -> None:
@@ -101,12 +116,19 @@ class Finder:
         self._catalog.close()
 
     def _follow(self, change: Change) -> None:
-        entries = [entry for row in change.rows for entry in row if entry]
-        keys = [entry.id for entry in entries]
-        # A row is retired, or live again, through the note of another.
-        keys += [key for entry in entries if entry.note for key in superseded_ids(entry)]
-        self._catalog.touch(keys, self._library.fingerprint())
-        self._meaning.touch(keys)
+        # Searches would be slow if they had to look through a large import before it is indexed.
+        is_bulk = change.origin in ("import", "sync")
+        keys: list[str] = []
+        arriving: list[str] = []
+        for before, after in change.rows:
+            for entry in (before, after):
+                if entry:
+                    # A row is retired, or live again, through the note of another.
+                    replaced = superseded_ids(entry) if entry.note else ()
+                    keys += replaced
+                    (arriving if is_bulk and not before else keys).append(entry.id)
+        self._catalog.touch(keys, self._library.fingerprint(), arriving=arriving)
+        self._meaning.touch(keys + arriving)
 
     def _follow_settings(self, settings: Settings) -> None:
         # What counts as a secret decides what the index may hold.
@@ -126,8 +148,9 @@ class Finder:
         aside += [value for _, value in entry.extra]
         if entry.project != UNIVERSAL:
             aside.append(entry.project)
+        tags = (table.status(entry), *_plain_tags(entry))
         return Document(
-            entry.content, entry.keywords, "\n".join(filter(None, aside)), not table.is_live(entry)
+            entry.content, entry.keywords, "\n".join(filter(None, aside)), not table.is_live(entry), tags
         )
 
     def _preference(self, projects: Collection[str], key: str) -> float:
@@ -143,12 +166,26 @@ class Finder:
         return [Hit(by_id[key], score) for key, score in matches if key in by_id]
 
 
+def _tag_tests(clauses: Sequence[Clause]) -> TagTests:
+    """The clauses that read one tagged column and nothing else."""
+
+    def passes(field: str, test: Test, tag: str) -> bool:
+        return test(Entry(**{field: tag}))  # type: ignore[arg-type]
+
+    return [
+        (place, partial(passes, _TAGGED_FIELDS[place], test))
+        for columns, test in clauses
+        for place, column in enumerate(_TAGGED)
+        if columns == {column}
+    ]
+
+
 def _named_ids(query: str) -> Iterator[str]:
     query = narrow(query)
     # An id typed into the file by hand can have any shape, but is only recognised alone.
     yield query.strip().strip("[]")
-    for day, number, suffix in _ID.findall(query)[:_MOST_IDS]:
-        yield day.upper() + number + suffix.lower()
+    for day, number, suffix in _TYPED_ID.findall(query.lower())[:_MOST_IDS]:
+        yield f"M-{day}-{number:0>3}{suffix}"
 
 
 def _neighbours(key: str) -> list[str]:
@@ -158,4 +195,4 @@ def _neighbours(key: str) -> list[str]:
         return []
     day, digits, suffix = match.groups("")
     number = int(digits)
-    return [day + str(number + step).zfill(3) + suffix for step in (-1, 1, -2, 2)]
+    return [f"{day}{other:03}{suffix}" for other in (number - 1, number + 1, number - 2, number + 2)]

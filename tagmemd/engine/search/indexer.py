@@ -3,24 +3,29 @@
 import logging
 import threading
 import time
-from collections.abc import Callable, Iterable
-from itertools import islice
+from collections.abc import Callable, Collection, Iterable
+from itertools import chain, islice
 from pathlib import Path
 
 from tagmemd.engine.search.document import Reader
+from tagmemd.engine.search.pending import Draft, Pending
 from tagmemd.engine.search.store import DamagedIndex, Store, erase
-from tagmemd.engine.search.view import MOST_DRAFTS, Draft, View
+from tagmemd.engine.search.view import View
 
 log = logging.getLogger(__name__)
 
-# A commit syncs a dozen files, so changes wait this long for company, unless this many are waiting.
-_PATIENCE_SECONDS = 1.0
-_ENOUGH = 250
+# A commit syncs a dozen files and slows the writes beside it, so it waits for a pause this long,
+# or until this many changes have gathered.
+_PATIENCE_SECONDS = 0.5
+_ENOUGH = 2000
+# A search tokenises this many changes at most. With more it sweeps their raw text.
+_MOST_FILED = 500
 _BATCH = 10_000
 _SLICE = 250
 _LATEST = 20
 _TRIES_ON_DISK = 2
 _CLOSING_SECONDS = 1.0
+_REPORT_SECONDS = 0.2
 
 
 class Indexer:
@@ -30,46 +35,63 @@ class Indexer:
         self._read = read
         self._version = version
         self._store = Store()
-        self._snapshot = self._store.snapshot()
-        self._drafts: dict[str, Draft] = {}
+        self._pending = Pending(self._store.snapshot(), {})
+        # New keys that no search sees until they are committed.
+        self._arriving: dict[str, None] = {}
+        self._touches = 0
         self._closing = False
         self._failures = 0
-        # Guards the snapshot, the drafts and the version, and is never held for slow work.
+        # Guards what is pending or arriving, and the version.
         self._state = threading.Condition()
         # Held while the store is opened, changed or replaced.
         self._work = threading.Lock()
-        # tantivy gives up the interpreter for each document. Beside a busy search the indexer would
+        # tantivy gives up the interpreter for each document. Beside a sweep the indexer would
         # wait milliseconds to get it back, so the two take turns.
         self._turn = threading.Lock()
         self._ready = threading.Event()
         self._thread = threading.Thread(target=self._run, args=(version,), name="indexer", daemon=True)
         self._thread.start()
 
-    def touch(self, keys: Iterable[str], version: str) -> None:
+    def touch(self, keys: Iterable[str], version: str, arriving: Collection[str]) -> None:
+        if len(arriving) <= _MOST_FILED:
+            keys, arriving = chain(arriving, keys), ()
         drafts = {key: Draft(key, self._read) for key in keys}
         with self._state:
-            waiting = len(self._drafts)
-            self._drafts.update(drafts)
+            was_idle = not self._pending
+            self._pending.add(drafts)
+            self._arriving.update(dict.fromkeys(arriving))
             self._version = version
-            if not waiting or len(self._drafts) >= _ENOUGH:
+            self._touches += 1
+            if was_idle or self._is_urgent():
                 self._state.notify_all()
 
     def view(self) -> View:
         self._ready.wait()
         with self._state:
-            snapshot, drafts = self._snapshot, self._drafts.copy()
-        return View(snapshot, drafts, self._turn)
+            if len(self._pending.raw) <= _MOST_FILED:
+                self._pending.file(_MOST_FILED)
+            raw = self._pending.raw.copy()
+            view = View(self._pending, raw, self._turn)
+        if raw:
+            view.hide_replaced()
+        return view
 
     def quick_view(self) -> View:
         """For the write path, which cannot wait: during a big change it sees only the latest drafts."""
         with self._state:
-            calm = len(self._drafts) <= MOST_DRAFTS
-            drafts = self._drafts.copy() if calm else dict(islice(reversed(self._drafts.items()), _LATEST))
-            snapshot = self._snapshot
-        return View(snapshot, drafts, self._turn)
+            self._pending.file(_LATEST)
+            return View(self._pending, {}, self._turn)
+
+    def await_arrivals(self, report: Callable[[int, int], None]) -> None:
+        total = len(self._arriving)
+        while (left := len(self._arriving)) and self._thread.is_alive():
+            report(max(0, total - left), total)
+            with self._state:
+                self._state.wait_for(lambda: not self._arriving, _REPORT_SECONDS)
 
     def is_settled(self) -> bool:
-        return self._ready.is_set() and not self._drafts and not self._work.locked()
+        with self._state:
+            return self._ready.is_set() and not self._has_work() and not self._work.locked()
 
     def rebuild(self) -> None:
         self._ready.wait()
@@ -90,13 +112,26 @@ class Indexer:
             self._ready.set()
         self._catch_up()
         while not self._closing:
-            with self._state:
-                self._state.wait_for(lambda: self._drafts or self._closing)
-                self._state.wait_for(lambda: len(self._drafts) >= _ENOUGH or self._closing, _PATIENCE_SECONDS)
+            self._await_work()
             self._catch_up()
             if self._failures > _TRIES_ON_DISK:
                 time.sleep(_PATIENCE_SECONDS * self._failures)
         self._catch_up()
+
+    def _has_work(self) -> bool:
+        return bool(self._pending or self._arriving)
+
+    def _is_urgent(self) -> bool:
+        is_large = len(self._pending) >= _ENOUGH or len(self._pending.raw) > _MOST_FILED
+        return is_large or bool(self._arriving) or self._closing
+
+    def _await_work(self) -> None:
+        with self._state:
+            self._state.wait_for(lambda: self._has_work() or self._closing)
+            seen = None
+            while seen != self._touches and not self._is_urgent():
+                seen = self._touches
+                self._state.wait_for(self._is_urgent, _PATIENCE_SECONDS)
 
     def _open(self, version: str) -> None:
         try:
@@ -130,9 +165,10 @@ class Indexer:
                     drafts[key] = Draft(key, self._read)
             drafts.update((key, Draft(key, self._read)) for key in digests)
         with self._state:
-            for key, draft in self._drafts.items():
-                draft.overtaken = snapshot.size > 0 and snapshot.holds(key)
-            self._store, self._snapshot, self._drafts = store, snapshot, self._drafts | drafts
+            # What the old drafts know of the index is not true of this one.
+            drafts.update((key, Draft(key, self._read)) for key in self._pending.drafts())
+            self._store, self._pending = store, Pending(snapshot, drafts)
+            self._arriving = {key: None for key in self._arriving if key not in drafts}
             self._state.notify_all()
 
     def _catch_up(self) -> None:
@@ -146,26 +182,36 @@ class Indexer:
 
     def _commit_batch(self) -> None:
         with self._state:
-            batch = list(islice(self._drafts.items(), _BATCH))
+            known = self._pending.snapshot
+            drafts = dict(islice(self._pending.drafts().items(), _BATCH))
+            arriving = dict.fromkeys(islice(self._arriving, _BATCH - len(drafts)))
+        batch = list(({key: Draft(key, self._read) for key in arriving} | drafts).values())
         for start in range(0, len(batch), _SLICE):
-            if self._closing and start >= MOST_DRAFTS:
+            if self._closing and start >= _ENOUGH:
                 del batch[start:]
                 break
             with self._turn:
-                part = batch[start : start + _SLICE]
-                self._store.put(((key, draft.document()) for key, draft in part), self._snapshot)
+                self._store.put(
+                    ((draft.key, draft.record()) for draft in batch[start : start + _SLICE]), known
+                )
             # Locks are not fair: without a pause, a waiting search would never get its turn.
             time.sleep(0.001)
         self._store.commit()
         snapshot = self._store.snapshot()
         with self._state:
-            self._snapshot = snapshot
-            for key, draft in batch:
-                if self._drafts[key] is draft:
-                    del self._drafts[key]
-                else:
-                    self._drafts[key].overtaken = True
-            settled, version = not self._drafts, self._version
+            # Freed once the lock is let go of, since that takes milliseconds.
+            outdated = self._pending
+            left = outdated.drafts()
+            for draft in batch:
+                if draft.key in arriving:
+                    self._arriving.pop(draft.key, None)
+                if (latest := left.get(draft.key)) is draft:
+                    del left[draft.key]
+                elif latest:
+                    latest.overtaken = True
+            self._pending = Pending(snapshot, left)
+            settled, version = not self._has_work(), self._version
+            self._state.notify_all()
         if settled:
             self._store.stamp(version)
             self._failures = 0

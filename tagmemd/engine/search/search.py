@@ -1,12 +1,12 @@
 """One search: the index proposes documents, and the best few dozen are scored closely."""
 
-import heapq
 import sys
 from collections.abc import Callable, Iterable
 from itertools import repeat
+from typing import NamedTuple
 
 from tagmemd.engine.search import scoring
-from tagmemd.engine.search.document import Passage, Reader, passage
+from tagmemd.engine.search.document import Document, Passage, Reader, TagTests
 from tagmemd.engine.search.query import Query
 from tagmemd.engine.search.view import View
 
@@ -24,27 +24,32 @@ _REACH = 120
 _NEIGHBOUR = 0.2
 
 
+class Scope(NamedTuple):
+    """Which documents a search may show. The index applies `tags`; `accept` is asked about every match."""
+
+    retired: bool = False
+    tags: TagTests = ()
+    accept: Callable[[str], bool] | None = None
+
+    def shows(self, document: Document) -> bool:
+        if document.retired and not self.retired:
+            return False
+        return not self.tags or all(test(document.tags[place]) for place, test in self.tags)
+
+
 class Search:
     """`passages` are the documents to be scored, and `rest` follows them in the index's order."""
 
-    def __init__(
-        self,
-        query: Query,
-        view: View,
-        read: Reader,
-        *,
-        depth: int,
-        accept: Callable[[str], bool] | None,
-        retired: bool,
-    ) -> None:
+    def __init__(self, query: Query, view: View, read: Reader, scope: Scope, depth: int = 0) -> None:
         self._query = query
+        self._view = view
         self._read = read
-        self._accept = accept
-        self._retired = retired
+        self._scope = scope
+        retired, tags, accept = scope
         window, reach = (_NARROW_WINDOW,) * 2 if len(query.needles) > _MANY_TERMS else (_WINDOW, _REACH)
-        waiting = view.waiting(query.probe, retired=retired)
+        waiting = view.waiting(query.probe, scope.shows)
         limit = sys.maxsize if accept else max(depth, reach)
-        self.total, committed = view.committed(query.probe, limit, retired=retired)
+        self.total, committed = view.committed(query.probe, limit, retired=retired, tags=tags)
         if accept:
             waiting, committed = list(filter(accept, waiting)), list(filter(accept, committed))
             self.total = len(committed)
@@ -52,33 +57,32 @@ class Search:
         self.rest = waiting[window:] + committed[window:]
         self._reached = {*waiting[:reach], *committed[:reach]}
         self.passages: dict[str, Passage] = {
-            key: passage(document) for key in committed[:window] + waiting[:window] if (document := read(key))
+            key: found for key in committed[:window] + waiting[:window] if (found := view.passage(key))
         }
 
     def admit(self, key: str) -> bool:
         """Score one more document, if the search may show it, whether or not its words match."""
         if key in self.passages:
             return True
-        document = self._read(key)
-        if (
-            not document
-            or (document.retired and not self._retired)
-            or (self._accept and not self._accept(key))
-        ):
-            return False
-        self.passages[key] = passage(document)
-        if key not in self._reached and not self._query.matches(self.passages[key].form):
-            self.total += 1
-        return True
+        if key in self._reached:
+            found = self._view.passage(key)
+        else:
+            document, accept = self._read(key), self._scope.accept
+            is_shown = document and self._scope.shows(document) and (not accept or accept(key))
+            found = Passage.of(document) if document and is_shown else None
+            self.total += bool(found and not self._query.matches(found.form))
+        if found:
+            self.passages[key] = found
+        return bool(found)
 
     def scores(self, neighbours: Neighbours | None) -> dict[str, float]:
         average = sum(found.size for found in self.passages.values()) / (len(self.passages) or 1) or 1
         own = {key: scoring.score(self._query, found, average) for key, found in self.passages.items()}
         if not neighbours:
             return own
-        for leader in heapq.nlargest(_LEADERS, own, key=own.__getitem__):
-            for key in self._reached.intersection(neighbours(leader)) - own.keys():
-                if self.admit(key):
+        for leader in sorted(own, key=own.__getitem__, reverse=True)[:_LEADERS]:
+            for key in neighbours(leader):
+                if key in self._reached and key not in own and self.admit(key):
                     own[key] = scoring.score(self._query, self.passages[key], average)
         return {
             key: score + _NEIGHBOUR * max(map(own.get, neighbours(key), repeat(0.0)), default=0.0)

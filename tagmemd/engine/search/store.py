@@ -6,29 +6,40 @@ import shutil
 import struct
 import sys
 import zlib
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from functools import cached_property, lru_cache
+from itertools import starmap
 from pathlib import Path
 from typing import NamedTuple, cast
+from urllib.parse import quote, unquote
 
 import tantivy
-from tantivy import DocAddress, Occur, Query
+from tantivy import Occur, Query
 
-from tagmemd.engine.search.document import Document, indexed_terms
+from tagmemd.engine.search.document import Passage, Record, TagTests, without_secrets
+
+Address = tantivy.DocAddress
 
 # Raise it with any change to the schema or the tokeniser, so that saved indexes are built again.
-_FORMAT = "3"
+_FORMAT = "4"
 # Numbers can be read for all hits in one call and stored text cannot, so a short key is kept as numbers.
 _KEY_FIELDS = ("key0", "key1", "key2")
 _KEY = struct.Struct("<3Q")
+_BODY_BOUNDS = struct.Struct("<II")
 _FOOTER = struct.Struct("<II")
-_WRITER_BYTES = 16_000_000
+_WRITER_BYTES = 24_000_000
+# tantivy drops a term of 64 KB, and a character can take 12 bytes here.
+_LONGEST_TAG = 5000
 
 
 def _schema() -> tantivy.Schema:
     builder = tantivy.SchemaBuilder()
     builder.add_text_field("terms", tokenizer_name="whitespace", index_option="freq")
     builder.add_text_field("key", stored=True, tokenizer_name="raw", index_option="basic")
+    builder.add_text_field("tags", tokenizer_name="whitespace", index_option="basic")
+    # Reading a normal form is several times quicker than making it again.
+    builder.add_bytes_field("passage", stored=True)
     builder.add_boolean_field("retired", indexed=True)
     for name in (*_KEY_FIELDS, "digest"):
         builder.add_unsigned_field(name, fast=True)
@@ -67,33 +78,51 @@ class Snapshot:
     def __init__(self, searcher: tantivy.Searcher) -> None:
         self._searcher = searcher
         self.size = searcher.num_docs
+        self._tags: dict[int, dict[str, str]] = {}
 
     def frequency(self, term: str) -> int:
         return self._searcher.doc_freq("terms", term)
 
     def holds(self, key: str) -> bool:
-        return self._searcher.doc_freq("key", key) > 0
+        return self.size > 0 and self._searcher.doc_freq("key", key) > 0
 
     def completions(self, prefix: str, limit: int) -> list[str]:
         return [term for term, _ in self._searcher.terms_with_prefix("terms", prefix, limit=limit)]
 
     def search(
-        self, probe: Probe, limit: int, *, retired: bool, without: Collection[str], count: bool = True
-    ) -> tuple[int, list[str]]:
-        """How many documents match, and the keys of the best."""
+        self,
+        probe: Probe,
+        limit: int,
+        *,
+        retired: bool,
+        tags: TagTests,
+        without: Collection[str],
+        count: bool,
+    ) -> tuple[int, dict[str, Address]]:
+        """How many documents match, and the best by their keys."""
         if not self.size or not (probe.leads or probe.strays):
-            return 0, []
+            return 0, {}
         clauses = _any_of(probe.leads)
         if probe.strays:
             clauses.append((Occur.Should, Query.boolean_query(_any_of(probe.strays), probe.quorum)))
-        if not retired:
+        if tags:
+            clauses = [(Occur.Must, Query.boolean_query(clauses))]
+            clauses += [(Occur.Must, self._tagged(place, test)) for place, test in tags]
+        if not retired and self._has_retired:
             clauses.append((Occur.MustNot, Query.term_query(_SCHEMA, "retired", True)))
         if without:
             clauses.append((Occur.MustNot, Query.term_set_query(_SCHEMA, "key", list(without))))
         with _guarded():
             result = self._searcher.search(Query.boolean_query(clauses), min(limit, self.size), count)
-            keys = self._keys([address for _, address in result.hits])
-            return result.count if count else len(keys), keys  # type: ignore[attr-defined]
+            addresses = [address for _, address in result.hits]
+            found = dict(zip(self._keys(addresses), addresses, strict=True)) if addresses else {}
+            return result.count if count else len(found), found  # type: ignore[attr-defined]
+
+    def passage(self, address: Address) -> Passage:
+        data = self._searcher.doc(address)["passage"][0]
+        body_start, body_end = _BODY_BOUNDS.unpack_from(data)
+        form = data[_BODY_BOUNDS.size :]
+        return Passage(form.decode(), body_start, body_end, len(form))
 
     def digests(self) -> dict[str, int]:
         with _guarded():
@@ -101,15 +130,32 @@ class Snapshot:
             addresses = [address for _, address in hits]
             return dict(zip(self._keys(addresses), self._numbers("digest", addresses), strict=True))
 
-    def _numbers(self, field: str, addresses: list[DocAddress]) -> list[int]:
+    @cached_property
+    def _has_retired(self) -> bool:
+        return self._searcher.doc_freq("retired", True) > 0
+
+    def _tagged(self, place: int, test: Callable[[str], bool]) -> Query:
+        if place not in self._tags:
+            prefix = _tag_term(place, "")
+            terms = self._searcher.terms_with_prefix("tags", prefix)
+            self._tags[place] = {term: unquote(term.removeprefix(prefix)) for term, _ in terms}
+        passing = [term for term, tag in self._tags[place].items() if test(tag)]
+        return Query.const_score_query(Query.term_set_query(_SCHEMA, "tags", passing), 0.0)
+
+    def _numbers(self, field: str, addresses: list[Address]) -> list[int]:
         return cast(list[int], self._searcher.fast_field_values(field, addresses))
 
-    def _keys(self, addresses: list[DocAddress]) -> list[str]:
+    def _keys(self, addresses: list[Address]) -> list[str]:
         packed = map(_KEY.pack, *(self._numbers(field, addresses) for field in _KEY_FIELDS))
         return [
             short.rstrip(b"\0").decode() or self._searcher.doc(address)["key"][0]
             for short, address in zip(packed, addresses, strict=True)
         ]
+
+
+@lru_cache(4096)
+def _tag_term(place: int, tag: str) -> str:
+    return f"{place}:{quote(without_secrets(tag)[:_LONGEST_TAG], errors='replace')}"
 
 
 def _any_of(boosts: Mapping[str, float]) -> list[tuple[Occur, Query]]:
@@ -135,16 +181,16 @@ class Store:
             self._index.reload()
             return Snapshot(self._index.searcher())
 
-    def put(self, documents: Iterable[tuple[str, Document | None]], known: Snapshot) -> None:
+    def put(self, records: Iterable[tuple[str, Record | None]], known: Snapshot) -> None:
         """Add, replace or remove documents. Nothing shows until `commit`."""
         with _guarded():
             # A writer has threads and a buffer, so there is one only while there is work.
             self._writer = self._writer or self._index.writer(_WRITER_BYTES, 1)
-            for key, document in documents:
+            for key, record in records:
                 if known.holds(key):
                     self._writer.delete_documents_by_term("key", key)
-                if document:
-                    self._writer.add_document(_record(key, document))
+                if record:
+                    self._writer.add_document(_stored(key, record))
 
     def commit(self) -> None:
         writer, self._writer = self._writer, None
@@ -218,15 +264,18 @@ def erase(folder: Path) -> None:
     shutil.rmtree(folder, ignore_errors=True)
 
 
-def _record(key: str, document: Document) -> tantivy.Document:
-    record = tantivy.Document()
-    record.add_text("terms", " ".join(indexed_terms(document)))
-    record.add_text("key", key)
+def _stored(key: str, record: Record) -> tantivy.Document:
+    document, (form, body_start, body_end, _), terms = record
+    stored = tantivy.Document()
+    stored.add_text("terms", terms)
+    stored.add_text("key", key)
+    stored.add_text("tags", " ".join(starmap(_tag_term, enumerate(document.tags))))
+    stored.add_bytes("passage", _BODY_BOUNDS.pack(body_start, body_end) + form.encode())
     if document.retired:
-        record.add_boolean("retired", True)
-    record.add_unsigned("digest", document.digest())
+        stored.add_boolean("retired", True)
+    stored.add_unsigned("digest", document.digest())
     short = key.encode()
     short = short if len(short) <= _KEY.size and b"\0" not in short else b""
     for field, number in zip(_KEY_FIELDS, _KEY.unpack(short.ljust(_KEY.size, b"\0")), strict=True):
-        record.add_unsigned(field, number)
-    return record
+        stored.add_unsigned(field, number)
+    return stored

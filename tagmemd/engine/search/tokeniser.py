@@ -19,14 +19,16 @@ from tagmemd.engine.search.vocabulary import IRREGULAR
 # Kana and Hangul too: none of them marks its words reliably with spaces.
 _CJK = "\u3041-\u30fa\u30fc\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003ffff"
 _FIRST_CJK = _CJK[0]
-_PIECE = re.compile(f"[{_CJK}]+|[!#-'*+\\--:<-Z\\\\^-z|~\u00a1-\u2012\u2019]{{1,200}}")
+# A comma ends a piece, except in a number such as 1,048,576.
+_THOUSANDS = r"(?:,(?<=\d,)\d{3}(?!\d)){0,5}"
+_PIECE = re.compile(f"[{_CJK}]+|[!#-'*+\\--:<-Z\\\\^-z|~\u00a1-\u2012\u2019]{{1,200}}{_THOUSANDS}")
 _RUN = re.compile(f"[{_CJK}]+")
 _PLAIN = re.compile(r"([A-Za-z][a-z]*|[0-9]+)[.:!?]?")
 _CODE = re.compile(r"([A-Za-z][a-z]+|[A-Z]{2,})([0-9]+)")
 _GLUE = re.compile(r"(?<!\d)\.|\.(?!\d)")
 _ACCENT = re.compile("[\u0300-\u036f]")
 _CLITIC = re.compile(r"(?<=\w)(?:n['’]t|['’](?:s|d|m|ll|re|ve))\b", re.IGNORECASE)
-_COMPOUND = re.compile(r"[^\W_]+(?:[-_./\\:@]+[^\W_]+)*")
+_COMPOUND = re.compile(r"[^\W_]+(?:[-_./\\:@,]+[^\W_]+)*")
 _PART = re.compile(r"[^\W_]+")
 _HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z]{2})(?=[A-Z][a-z]{2})")
 _NUMBERED = re.compile(r"([^\W\d]{2,}|[vV])(\d+)|(\d+)([^\W\d]{2,})")
@@ -79,6 +81,10 @@ def _split(part: str) -> list[str]:
     return _HUMP.split(part) if part.isalpha() else [part]
 
 
+def _halves(compound: str) -> list[str]:
+    return [half for part in _PART.findall(compound) for half in _split(part)]
+
+
 def _glue(parts: tuple[str, ...] | list[str]) -> str:
     # 3.11 is not 311.
     return stem(_GLUE.sub("", ".".join(parts)))
@@ -94,12 +100,12 @@ def word(piece: str) -> Word:
     joints: list[str] = []
     wholes: list[str] = _MARKED.findall(piece.lower())
     for compound in _COMPOUND.findall(piece):
-        halves = [half for part in _PART.findall(compound) for half in _split(part)]
+        halves = _halves(compound)
         parts += map(stem, halves)
         if len(halves) > 2:
             joints += map(_glue, pairwise(halves))
         if len(halves) > 1:
-            wholes.append(_glue(halves))
+            wholes.append(_glue(_halves(compound.replace(",", "")) if "," in compound else halves))
     return Word(tuple(parts), tuple(joints), tuple(wholes))
 
 
@@ -108,6 +114,8 @@ def _spelled(stretch: str) -> str:
     return " ".join([term for piece in _PIECE.findall(stretch) for terms in word(piece) for term in terms])
 
 
+# A write's text is needed twice: to look for its like, and to be indexed.
+@lru_cache(16)
 def normal_form(text: str) -> str:
     if text.isascii():
         return f" {' '.join(map(_spelled, text.split()))} " if text else ""

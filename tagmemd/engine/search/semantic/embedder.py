@@ -1,6 +1,5 @@
 """Gives each document a vector, and saves the vectors under the digest of the text they were made from."""
 
-import hashlib
 import threading
 from collections.abc import Iterable
 from contextlib import suppress
@@ -9,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from tagmemd import durable
-from tagmemd.engine.search.document import Reader, without_secrets
+from tagmemd.engine.search.document import Reader, text_digest, without_secrets
 from tagmemd.engine.search.semantic.model import Model
 from tagmemd.engine.search.semantic.vectors import Cosines, Vectors
 from tagmemd.engine.search.store import erase
@@ -63,7 +62,7 @@ class Embedder:
     def _text(self, key: str) -> tuple[str, int]:
         document = self._read(key)
         text = without_secrets(f"{document.body} {document.title}".strip()) if document else ""
-        return text, int.from_bytes(hashlib.blake2b(text.encode(errors="replace"), digest_size=8).digest())
+        return text, text_digest(text)
 
     def _load(self, keys: Iterable[str]) -> list[str]:
         """Take up the saved vectors. Returns the keys that have none."""

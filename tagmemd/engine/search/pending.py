@@ -1,0 +1,80 @@
+"""The changes that the index has not committed yet."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from itertools import islice
+
+from tagmemd.engine.search.document import Document, Reader, Record, without_secrets
+from tagmemd.engine.search.store import Snapshot
+from tagmemd.engine.search.tokeniser import narrow
+
+
+class Draft:
+    """A key whose document changed since the last commit. A first build makes very many, so each is lazy."""
+
+    __slots__ = ("_held", "_read", "_record", "_text", "key", "overtaken")
+
+    def __init__(self, key: str, read: Reader) -> None:
+        self.key = key
+        # An earlier version reached the index after this draft was made.
+        self.overtaken = False
+        self._read = read
+        self._held: bool | None = None
+        self._record: Record | None = None
+        self._text: str | None = None
+
+    def document(self) -> Document | None:
+        return self._read(self.key)
+
+    def replaces(self, snapshot: Snapshot) -> bool:
+        if self._held is None:
+            self._held = snapshot.holds(self.key)
+        return self._held or self.overtaken
+
+    def record(self, *, keep: bool = False) -> Record | None:
+        record = self._record or (Record.of(document) if (document := self.document()) else None)
+        if keep:
+            self._record = record
+        return record
+
+    def text(self) -> str:
+        if self._text is None:
+            document = self.document()
+            self._text = narrow(without_secrets("\n".join(document[:3]))).lower() if document else ""
+        return self._text
+
+
+class Pending:
+    """What one snapshot lacks. A draft is `raw` at first, and `filed` once it can be looked up by term."""
+
+    def __init__(self, snapshot: Snapshot, drafts: dict[str, Draft]) -> None:
+        self.snapshot = snapshot
+        self.raw = drafts
+        self.filed: dict[str, Draft] = {}
+        # Only appended to, so a search can read it without a lock. It may name drafts that are out of date.
+        self.holders: dict[str, list[Draft]] = defaultdict(list)
+        # The filed keys that the snapshot has too.
+        self.replaced: set[str] = set()
+
+    def __len__(self) -> int:
+        return len(self.filed) + len(self.raw)
+
+    def drafts(self) -> dict[str, Draft]:
+        return self.filed | self.raw
+
+    def add(self, drafts: Mapping[str, Draft]) -> None:
+        for key in drafts.keys() & self.filed.keys():
+            del self.filed[key]
+            self.replaced.discard(key)
+        self.raw.update(drafts)
+
+    def file(self, most: int) -> None:
+        """File the latest raw drafts."""
+        holders = self.holders
+        for draft in list(islice(reversed(self.raw.values()), most)):
+            if record := draft.record(keep=True):
+                for term in set(record.terms.split()):
+                    holders[term].append(draft)
+            if draft.replaces(self.snapshot):
+                self.replaced.add(draft.key)
+            self.filed[draft.key] = self.raw.pop(draft.key)
