@@ -1,76 +1,88 @@
-"""Times the search engine alone, without HTTP.
+"""Times search while the index is being built: at the first start, and during a large import.
 
-python -m benchmarks.search_speed DATASETS [--sizes 1000 10000 100000]
+python -m benchmarks.search_speed DATASETS [SIZE ...]
 """
 
-import argparse
+import os
+import sys
 import tempfile
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from itertools import cycle, islice
 from pathlib import Path
 
-from benchmarks import rig
-from tagmemd.engine.change import RowChange
-from tagmemd.engine.entry import Entry
-from tagmemd.engine.search import Finder
-from tests.support.library import Bench
-
-CALLS = 300
+from benchmarks.rig import Connection, Texts, fill, measure, once, print_table, resident_mb, summarise
+from benchmarks.scale import FILTER
+from tagmemd.engine.sheet import Form
+from tests.support.daemon import Daemon
 
 
-def report(label: str, call: Callable[[str], object], inputs: Sequence[str]) -> None:
-    timing = rig.measure(call, inputs)
-    print(f"  {label:<34} p50 {timing.p50:8.2f}  p95 {timing.p95:8.2f} ms")
+def recalls_until(done: Callable[[], bool], client: Connection, questions: list[str]) -> str:
+    seconds = []
+    for query in cycle(questions):
+        seconds.append(once(lambda query=query: client.tool("memory_recall", query=query, limit=10)))
+        if done():
+            break
+        time.sleep(0.2)
+    timing = summarise(seconds)
+    return f"{timing} (longest {timing.most:.0f})"
 
 
-def settle(finder: Finder) -> None:
-    while not finder.is_settled():
-        time.sleep(0.01)
+def run(daemon: Daemon, texts: Texts, size: int) -> Iterator[tuple[str, object]]:
+    entries = texts.entries(size + size // 2)
+    fill(daemon, islice(entries, size))
+    source = daemon.data_dir / "more.csv"
+    source.write_bytes(Form().render(entries))
+    questions = texts.questions(300)
 
+    def resident() -> str:
+        return " / ".join(f"{resident_mb(daemon.process.pid, kind):.0f}" for kind in ("VmRSS", "VmHWM"))
 
-def measure(datasets: Path, size: int, folder: Path) -> None:
-    texts = rig.Texts(datasets)
-    queries = texts.questions(CALLS)
-    with Bench(folder) as bench:
-        library = bench.library
-    library.commit([RowChange(None, entry) for entry in texts.entries(size)], "Fill")
-    print(f"{size:,} entries")
+    def recall(**more: object) -> object:
+        return measure(lambda query: client.tool("memory_recall", query=query, limit=10, **more), questions)
+
     start = time.perf_counter()
-    finder = Finder(library)
-    report("recall during the first build", lambda text: finder.rank(text, 10), queries[:20])
-    settle(finder)
-    print(f"  first build {time.perf_counter() - start:.1f} s")
-    finder.close()
-    start = time.perf_counter()
-    finder = Finder(library)
-    finder.rank("first", 10)
-    print(f"  reopening and a first answer {(time.perf_counter() - start) * 1000:.0f} ms")
-
-    report("recall", lambda text: finder.rank(text, 10), queries)
-    report(
-        "recall, filtered", lambda text: finder.rank(text, 10, accept=lambda e: e.project == "blog"), queries
+    client = Connection.to(daemon.start())
+    yield (
+        "Recall during the first build",
+        recalls_until(lambda: client.get("/status")["indexed"], client, questions),
     )
-    report("relevance", lambda text: finder.relevant(text, 6), queries)
+    yield "First build, s", f"{time.perf_counter() - start:.1f}"
+    client.post("/history")
+    yield "Recall", recall()
+    yield "Recall with a filter", recall(filter=FILTER)
+    yield "Resident and peak after the first build, MB", resident()
+
+    daemon.stop()
+    yield "Restart to first answer, s", f"{once(lambda: daemon.start().recall(questions[0])):.2f}"
+    client = Connection.to(daemon)
     logs = ["\n".join(f"12:{n} ERROR {texts.memory(n)}" for n in range(600))[:50_000] for _ in range(20)]
-    report("relevance, 50,000 characters", lambda text: finder.relevant(text, 6), logs)
-
-    def append(content: str) -> None:
-        entry = Entry(f"M-29990101-{len(library.table.entries):03}", content)
-        library.commit([RowChange(None, entry)], "Write")
-
-    fresh = [texts.memory(size + number) for number in range(2 * CALLS)]
-    report("append, with the listener", append, fresh[:CALLS])
-    report(
-        "near-duplicate check and append", lambda text: (finder.similar(text), append(text)), fresh[CALLS:]
+    yield (
+        "`POST /context` with a log of 50,000 characters",
+        measure(lambda log: client.post("/context", {"session": {}, "message": log, "seen": []}), logs),
     )
-    finder.close()
+    recall()
+    yield "Resident and peak after a restart, MB", resident()
+
+    with ThreadPoolExecutor(1) as pool:
+        importing = pool.submit(Connection.to(daemon).post, "/merge", {"path": str(source), "apply": True})
+        yield "Recall during an import of half as many", recalls_until(importing.done, client, questions)
+        importing.result()
+
+
+def main(datasets: str, *sizes: str) -> None:
+    chosen = [int(size) for size in sizes] or [10_000, 100_000]
+    rows: dict[str, list[object]] = {}
+    for size in chosen:
+        with tempfile.TemporaryDirectory() as folder, closing(Daemon(Path(folder))) as daemon:
+            for name, figure in run(daemon, Texts(Path(datasets)), size):
+                rows.setdefault(name, [name]).append(figure)
+                print(f"{size:,} {name}: {figure}", file=sys.stderr)
+    print(f"Load average {os.getloadavg()[0]:.1f}")
+    print_table(["p50 / p95 in ms", *(f"{size:,}" for size in chosen)], rows.values())
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("datasets", type=Path)
-    parser.add_argument("--sizes", type=int, nargs="+", default=[1000, 10_000, 100_000])
-    arguments = parser.parse_args()
-    for count in arguments.sizes:
-        with tempfile.TemporaryDirectory() as scratch:
-            measure(arguments.datasets, count, Path(scratch))
+    main(*sys.argv[1:])

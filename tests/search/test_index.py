@@ -130,6 +130,22 @@ def test_the_index_can_be_deleted_while_in_use(opened, folder, documents):
     assert list(folder.glob("*.idx"))
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="mapped files cannot be written there")
+@pytest.mark.parametrize("search", ["rank", "relevant", "similar"])
+def test_an_index_that_is_damaged_while_in_use_is_built_again(opened, folder, documents, indexed, search):
+    documents["odd"] = Document("zebra crossing")
+    with opened() as catalog:
+        eventually(catalog.is_settled)
+        indexed.clear()
+        for path in folder.glob("*.store"):
+            with path.open("r+b") as file:
+                file.write(b"\xff" * 200)
+        answer = getattr(catalog, search)("zebra crossing", *[5] * (search != "similar"))
+        assert [match.key for match in (answer[1] if search == "rank" else answer)] == ["odd"]
+        eventually(catalog.is_settled)
+    assert len(indexed) == len(documents)
+
+
 FULL_DISK = """
 import pathlib, resource, signal, sys, time
 from tagmemd.engine.search import Catalog, Document

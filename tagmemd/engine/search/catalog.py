@@ -1,8 +1,10 @@
 """Ranked search over keyed documents."""
 
+import logging
 from collections.abc import Callable, Collection, Iterable
+from functools import wraps
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import Concatenate, NamedTuple, ParamSpec, Protocol, TypeVar
 
 from tagmemd.engine.search import relevance
 from tagmemd.engine.search.document import Reader, TagTests
@@ -10,9 +12,14 @@ from tagmemd.engine.search.duplicates import near_duplicates
 from tagmemd.engine.search.indexer import Indexer
 from tagmemd.engine.search.query import Query
 from tagmemd.engine.search.search import Neighbours, Scope, Search
+from tagmemd.engine.search.store import DamagedIndex
 from tagmemd.engine.search.view import View
 from tagmemd.engine.search.wording import Wording
 
+log = logging.getLogger(__name__)
+
+Arguments = ParamSpec("Arguments")
+Found = TypeVar("Found")
 Accept = Callable[[str], bool]
 Prefer = Callable[[str], float]
 
@@ -33,6 +40,23 @@ class Closeness(Protocol):
     def nearest(self, *, sure: bool) -> Iterable[str]: ...
 
     def fuse(self, scores: dict[str, float]) -> dict[str, float]: ...
+
+
+def _mending(
+    search: Callable[Concatenate["Catalog", Arguments], Found],
+) -> Callable[Concatenate["Catalog", Arguments], Found]:
+    """A search that meets damage in the index has it built again, and answers all the same."""
+
+    @wraps(search)
+    def mended(catalog: "Catalog", /, *arguments: Arguments.args, **options: Arguments.kwargs) -> Found:
+        try:
+            return search(catalog, *arguments, **options)
+        except DamagedIndex as error:
+            log.warning("the search index could not be read (%s) and is built again", error)
+            catalog.rebuild()
+            return search(catalog, *arguments, **options)
+
+    return mended
 
 
 class Catalog:
@@ -59,6 +83,7 @@ class Catalog:
         """Return once searches see every key. `report` is told how many are done, and of how many."""
         self._indexer.await_arrivals(report)
 
+    @_mending
     def rank(
         self,
         query: str,
@@ -69,7 +94,7 @@ class Catalog:
         retired: bool = False,
         tags: TagTests = (),
         prefer: Prefer | None = None,
-        first: Iterable[str] = (),
+        first: Collection[str] = (),
     ) -> tuple[int, list[Match]]:
         """How many documents match, and one page of them.
 
@@ -92,6 +117,7 @@ class Catalog:
         least = best[-1].score if best else 0.0
         return search.total, (best + [Match(key, least) for key in rest])[offset : offset + limit]
 
+    @_mending
     def relevant(
         self, message: str, limit: int, *, accept: Accept | None = None, prefer: Prefer | None = None
     ) -> list[Match]:
@@ -105,6 +131,7 @@ class Catalog:
                 found[key] = max(score, found.get(key, 0))
         return _ordered(found)[:limit]
 
+    @_mending
     def similar(self, body: str) -> list[Match]:
         """Documents that are not retired and whose body has nearly the same terms."""
         return _ordered(near_duplicates(body, self._indexer.quick_view()))

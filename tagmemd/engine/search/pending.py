@@ -8,6 +8,9 @@ from tagmemd.engine.search.document import Document, Reader, Record, without_sec
 from tagmemd.engine.search.store import Snapshot
 from tagmemd.engine.search.tokeniser import narrow
 
+# The fewest letters that are completed to a word.
+OPENING = 4
+
 
 class Draft:
     """A key whose document changed since the last commit. A first build makes very many, so each is lazy."""
@@ -24,7 +27,7 @@ class Draft:
         self._text: str | None = None
 
     def document(self) -> Document | None:
-        return self._read(self.key)
+        return self._record.document if self._record else self._read(self.key)
 
     def replaces(self, snapshot: Snapshot) -> bool:
         if self._held is None:
@@ -53,6 +56,8 @@ class Pending:
         self.filed: dict[str, Draft] = {}
         # Only appended to, so a search can read it without a lock. It may name drafts that are out of date.
         self.holders: dict[str, list[Draft]] = defaultdict(list)
+        # The filed terms that a part of a word may begin, by their opening letters.
+        self.openings: dict[str, list[str]] = defaultdict(list)
         # The filed keys that the snapshot has too.
         self.replaced: set[str] = set()
 
@@ -73,7 +78,11 @@ class Pending:
         holders = self.holders
         for draft in list(islice(reversed(self.raw.values()), most)):
             if record := draft.record(keep=True):
-                for term in set(record.terms.split()):
+                terms = set(record.terms.split())
+                for term in terms.difference(holders):
+                    if len(term) > OPENING:
+                        self.openings[term[:OPENING]].append(term)
+                for term in terms:
                     holders[term].append(draft)
             if draft.replaces(self.snapshot):
                 self.replaced.add(draft.key)

@@ -7,6 +7,7 @@ from itertools import chain, pairwise
 from typing import NamedTuple
 
 from tagmemd.engine.search import glossary
+from tagmemd.engine.search.pending import OPENING
 from tagmemd.engine.search.store import Probe
 from tagmemd.engine.search.tokeniser import is_cjk, needle, pairs
 from tagmemd.engine.search.view import View
@@ -28,7 +29,7 @@ _MOST_TERMS = 48
 _MOST_LEADS = 16
 _MOST_POSTINGS = 80_000
 
-_PREFIX = re.compile("[a-z]{4,}")
+_PREFIX = re.compile(f"[a-z]{{{OPENING},}}")
 
 
 class Sense(NamedTuple):

@@ -6,8 +6,8 @@ import shutil
 import struct
 import sys
 import zlib
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Collection, Iterable, Mapping
+from contextlib import suppress
 from functools import cached_property, lru_cache
 from itertools import starmap
 from pathlib import Path
@@ -53,15 +53,18 @@ class DamagedIndex(Exception):
     pass
 
 
-@contextmanager
-def _guarded() -> Iterator[None]:
-    try:
-        yield
-    except (KeyboardInterrupt, SystemExit):
-        raise
-    # tantivy reports most faults as ValueError, and a panic as a BaseException that cannot be imported.
-    except BaseException as error:
-        raise DamagedIndex(type(error).__name__) from error
+class _Guard:
+    """tantivy reports most faults as ValueError, and a panic as a BaseException that cannot be imported."""
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
+        if error and not isinstance(error, KeyboardInterrupt | SystemExit):
+            raise DamagedIndex(type(error).__name__) from error
+
+
+_GUARD = _Guard()
 
 
 class Probe(NamedTuple):
@@ -80,14 +83,17 @@ class Snapshot:
         self.size = searcher.num_docs
         self._tags: dict[int, dict[str, str]] = {}
 
-    def frequency(self, term: str) -> int:
-        return self._searcher.doc_freq("terms", term)
+    def frequencies(self, terms: Iterable[str]) -> list[int]:
+        with _GUARD:
+            return [self._searcher.doc_freq("terms", term) for term in terms]
 
     def holds(self, key: str) -> bool:
-        return self.size > 0 and self._searcher.doc_freq("key", key) > 0
+        with _GUARD:
+            return self.size > 0 and self._searcher.doc_freq("key", key) > 0
 
     def completions(self, prefix: str, limit: int) -> list[str]:
-        return [term for term, _ in self._searcher.terms_with_prefix("terms", prefix, limit=limit)]
+        with _GUARD:
+            return [term for term, _ in self._searcher.terms_with_prefix("terms", prefix, limit=limit)]
 
     def search(
         self,
@@ -112,32 +118,35 @@ class Snapshot:
             clauses.append((Occur.MustNot, Query.term_query(_SCHEMA, "retired", True)))
         if without:
             clauses.append((Occur.MustNot, Query.term_set_query(_SCHEMA, "key", list(without))))
-        with _guarded():
+        with _GUARD:
             result = self._searcher.search(Query.boolean_query(clauses), min(limit, self.size), count)
             addresses = [address for _, address in result.hits]
             found = dict(zip(self._keys(addresses), addresses, strict=True)) if addresses else {}
             return result.count if count else len(found), found  # type: ignore[attr-defined]
 
     def passage(self, address: Address) -> Passage:
-        data = self._searcher.doc(address)["passage"][0]
-        body_start, body_end = _BODY_BOUNDS.unpack_from(data)
-        form = data[_BODY_BOUNDS.size :]
-        return Passage(form.decode(), body_start, body_end, len(form))
+        with _GUARD:
+            data = self._searcher.doc(address)["passage"][0]
+            form = data[_BODY_BOUNDS.size :]
+            body_start, body_end = _BODY_BOUNDS.unpack_from(data)
+            return Passage(form.decode(), body_start, body_end, len(form))
 
     def digests(self) -> dict[str, int]:
-        with _guarded():
+        with _GUARD:
             hits = self._searcher.search(Query.all_query(), self.size + 1, False).hits
             addresses = [address for _, address in hits]
             return dict(zip(self._keys(addresses), self._numbers("digest", addresses), strict=True))
 
     @cached_property
     def _has_retired(self) -> bool:
-        return self._searcher.doc_freq("retired", True) > 0
+        with _GUARD:
+            return self._searcher.doc_freq("retired", True) > 0
 
     def _tagged(self, place: int, test: Callable[[str], bool]) -> Query:
         if place not in self._tags:
             prefix = _tag_term(place, "")
-            terms = self._searcher.terms_with_prefix("tags", prefix)
+            with _GUARD:
+                terms = self._searcher.terms_with_prefix("tags", prefix)
             self._tags[place] = {term: unquote(term.removeprefix(prefix)) for term, _ in terms}
         passing = [term for term, tag in self._tags[place].items() if test(tag)]
         return Query.const_score_query(Query.term_set_query(_SCHEMA, "tags", passing), 0.0)
@@ -171,19 +180,19 @@ class Store:
     def __init__(self, folder: Path | None = None) -> None:
         self._folder = folder
         self._writer: tantivy.IndexWriter | None = None
-        with _guarded():
+        with _GUARD:
             if folder:
                 _prepare(folder)
             self._index = tantivy.Index(_SCHEMA, str(folder) if folder else None)
 
     def snapshot(self) -> Snapshot:
-        with _guarded():
+        with _GUARD:
             self._index.reload()
             return Snapshot(self._index.searcher())
 
     def put(self, records: Iterable[tuple[str, Record | None]], known: Snapshot) -> None:
         """Add, replace or remove documents. Nothing shows until `commit`."""
-        with _guarded():
+        with _GUARD:
             # A writer has threads and a buffer, so there is one only while there is work.
             self._writer = self._writer or self._index.writer(_WRITER_BYTES, 1)
             for key, record in records:
@@ -195,7 +204,7 @@ class Store:
     def commit(self) -> None:
         writer, self._writer = self._writer, None
         if writer:
-            with _guarded():
+            with _GUARD:
                 writer.commit()
                 writer.wait_merging_threads()
             _return_memory()
@@ -203,7 +212,7 @@ class Store:
     def stamp(self, version: str) -> None:
         """Note that the last commit holds exactly this version of the documents."""
         if self._folder and version and not self.is_at(version):
-            with _guarded():
+            with _GUARD:
                 (self._folder / "stamp").write_text(_stamp(self._folder, version), "utf-8")
 
     def is_at(self, version: str) -> bool:

@@ -8,7 +8,7 @@ from itertools import chain, compress, islice, repeat
 from operator import contains
 
 from tagmemd.engine.search.document import Document, Passage, TagTests
-from tagmemd.engine.search.pending import Draft, Pending
+from tagmemd.engine.search.pending import OPENING, Draft, Pending
 from tagmemd.engine.search.store import Address, Probe
 from tagmemd.engine.search.tokeniser import is_cjk
 
@@ -24,6 +24,7 @@ class View:
         self._snapshot = pending.snapshot
         self._filed = pending.filed.copy()
         self._filed_holders = pending.holders
+        self._openings = pending.openings
         self._replaced = list(pending.replaced)
         self._raw = raw
         self._turn = turn
@@ -48,8 +49,8 @@ class View:
             holders[term] = [draft.key for draft in drafts if filed.get(draft.key) is draft] if drafts else []
         if self._raw:
             self._sweep(wanted[:_MOST_SWEPT_TERMS])
-        for term in wanted:
-            self._frequencies[term] = min(self.size, self._snapshot.frequency(term) + len(holders[term]))
+        for term, committed in zip(wanted, self._snapshot.frequencies(wanted), strict=True):
+            self._frequencies[term] = min(self.size, committed + len(holders[term]))
 
     def frequency(self, term: str) -> int:
         return self._frequencies.get(term, 0)
@@ -67,8 +68,7 @@ class View:
                 self._holders[term] += compress(self._raw, map(contains, texts, repeat(needle)))
 
     def completions(self, prefix: str, limit: int) -> list[str]:
-        # A copy, because a write may add a term meanwhile.
-        filed = sorted([term for term in list(self._filed_holders) if term.startswith(prefix)])
+        filed = sorted(term for term in self._openings.get(prefix[:OPENING], ()) if term.startswith(prefix))
         found = list(dict.fromkeys(self._snapshot.completions(prefix, limit) + filed))[:limit]
         self.survey(found)
         return found
