@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable
 
 from tagmemd.engine import checks, secrets, story
 from tagmemd.engine.entry import ON_DEMAND, PINNED, Entry, split_list
+from tagmemd.engine.filters import Clause, Filter
 from tagmemd.engine.search import Finder
 from tagmemd.engine.table import Table
 from tagmemd.errors import Refusal
@@ -45,7 +46,8 @@ def search(
 ) -> list[Entry]:
     """`within` limits the search to these casefolded projects. Without a query, the most important come first."""
     accept = (lambda entry: entry.project.casefold() in within) if within else None
-    if query and (hits := finder.rank(query, limit, accept=accept, projects=projects).hits):
+    chosen = Filter(accept, clauses=[Clause(frozenset({"项目"}), accept)]) if accept else Filter()
+    if query and (hits := finder.rank(query, limit, chosen=chosen, projects=projects).hits):
         return [hit.entry for hit in hits]
     # The plugin also finds a part of a word, which the index does not.
     entries = _containing(table, query) if query else table.live()

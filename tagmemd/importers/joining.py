@@ -95,12 +95,14 @@ class Join:
 
     def _as_held(self, row: Entry, became: Entry | None, unique_ids: bool) -> Entry:
         """The row with the cells that an earlier import of it filled in, so that the merge knows it again."""
+        text, project, kind = identity = row.identity
         # If our entry was edited to say what another of their rows says, it stands for that one.
-        if became and (became.identity == row.identity or became.identity not in self._identities):
+        if became and ((said := became.identity) == identity or said not in self._identities):
+            if (said, became.date) == (identity, row.date):
+                return row
             return row._replace(
                 content=became.content, project=became.project, kind=became.kind, date=became.date
             )
-        text, project, kind = row.identity
         if unique_ids and (ours := self.table.by_id.get(row.id)) and ours.identity[0] == text:
             return row._replace(project=ours.project, kind=ours.kind)
         # A library without the column holds as blank what an import calls 记忆.

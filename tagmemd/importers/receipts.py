@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import zlib
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -47,17 +48,14 @@ def write_receipts(path: Path, receipts: dict[str, str]) -> None:
 
 
 def _row_digest(row: Entry) -> str:
-    return _digest(row.id, row.date, *row.identity)
+    cells = "\0".join((row.id, row.date, *row.identity))
+    return hashlib.blake2b(cells.encode(errors="replace"), digest_size=8).hexdigest()
 
 
 def _receipt(ours: Entry) -> str:
     """A restore or a sync can put an unrelated entry under the id, which the mark gives away."""
-    return f"{_digest(ours.context, ours.reason)} {ours.id}"
+    return f"{zlib.crc32((ours.context + ours.reason).encode(errors='replace')):x} {ours.id}"
 
 
 def _id_in(receipt: str) -> str:
     return receipt.partition(" ")[2]
-
-
-def _digest(*cells: str) -> str:
-    return hashlib.blake2b("\0".join(cells).encode(errors="replace"), digest_size=8).hexdigest()

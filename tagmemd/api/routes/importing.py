@@ -1,5 +1,6 @@
 """Bringing in memories from elsewhere. The readers are loaded on first use, to keep the start quick."""
 
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -92,6 +93,7 @@ def _run(parts: Parts, request: Merge, reader: "Reader", source: "Source", name:
     if request.apply is not True:
         return describe(plan, applied=False)
     plan.apply(name, fill_blanks=request.apply_auto_fill)
+    parts.finder.await_arrivals(partial(parts.progress.report, say("search.indexing")))
     return describe(plan, applied=True) | {"status": parts.backups.status()}
 
 
