@@ -63,8 +63,9 @@ def replace(
     `unless` is asked at the last moment, for a file that someone else may have saved meanwhile.
     """
     target = path.resolve()
-    staged = _stage(target, data, private=private)
+    staged = _staged_name(target)
     try:
+        _stage(staged, target, data, private=private)
         if not unless():
             rename(staged, target)
     finally:
@@ -80,15 +81,18 @@ def replace_together(
     Renaming the first file is the commit point, so put first the one that another program may hold.
     `last_look` gets its staged version just before that, and may raise to call everything off.
     """
-    steps: list[tuple[str, str]] = []
+    contents = {path.resolve(): data for path, data in files.items() if data is not None}
+    steps = [(str(_staged_name(target)), str(target)) for target in contents]
+    steps += [("", str(path)) for path, data in files.items() if data is None]
+    # Until everything is staged, the plan only lists what there may be to clear away.
+    draft = plan.with_suffix(".draft")
     try:
-        for path, data in files.items():
-            if data is not None:
-                steps.append((str(_stage(path.resolve(), data)), str(path.resolve())))
-        staged = len(steps)
-        steps += [("", str(path)) for path, data in files.items() if data is None]
-        replace(plan, json.dumps(steps).encode())
-        if staged:
+        replace(draft, json.dumps(steps).encode())
+        for (staged, _), (target, data) in zip(steps, contents.items(), strict=False):
+            _stage(Path(staged), target, data)
+        rename(draft, plan)
+        sync_directory(plan.parent)
+        if contents:
             if last_look:
                 last_look(Path(steps[0][0]))
             rename(Path(steps[0][0]), Path(steps[0][1]))
@@ -100,6 +104,8 @@ def replace_together(
 
 def finish(plan: Path) -> None:
     """Complete a `replace_together` that passed its commit point, and undo one that did not."""
+    if (draft := plan.with_suffix(".draft")).exists():
+        _abandon(json.loads(draft.read_bytes()), plan)
     if not plan.exists():
         return
     steps = json.loads(plan.read_bytes())
@@ -131,22 +137,28 @@ def _abandon(steps: list[tuple[str, str]], plan: Path) -> None:
     plan.unlink(missing_ok=True)
     for staged, _ in steps:
         if staged:
-            Path(staged).unlink(missing_ok=True)
+            with suppress(FileNotFoundError, NotADirectoryError):
+                os.unlink(staged)
+    plan.with_suffix(".draft").unlink(missing_ok=True)
 
 
-def _stage(target: Path, data: bytes, *, private: bool = False) -> Path:
-    target.parent.mkdir(parents=True, exist_ok=True)
-    staged = target.with_name(f".{target.name[:50]}.tmp-{os.urandom(4).hex()}")
-    descriptor = os.open(staged, os.O_WRONLY | os.O_CREAT | os.O_EXCL | _BINARY, 0o600 if private else 0o666)
-    try:
-        with open(descriptor, "wb") as file:
-            if not private:
-                with suppress(OSError):
-                    os.chmod(staged, stat.S_IMODE(target.stat().st_mode) | stat.S_IWUSR)
-            file.write(data)
-            file.flush()
-            sync_file(descriptor)
-    except BaseException:
+def sweep(folder: Path) -> None:
+    """Remove what a killed `replace` left behind, in a folder that nobody else is writing to."""
+    for staged in folder.glob(".*.tmp-*"):
         staged.unlink(missing_ok=True)
-        raise
-    return staged
+
+
+def _staged_name(target: Path) -> Path:
+    return target.with_name(f".{target.name[:50]}.tmp-{os.urandom(4).hex()}")
+
+
+def _stage(staged: Path, target: Path, data: bytes, *, private: bool = False) -> None:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    descriptor = os.open(staged, os.O_WRONLY | os.O_CREAT | os.O_EXCL | _BINARY, 0o600 if private else 0o666)
+    with open(descriptor, "wb") as file:
+        if not private:
+            with suppress(OSError):
+                os.chmod(staged, stat.S_IMODE(target.stat().st_mode) | stat.S_IWUSR)
+        file.write(data)
+        file.flush()
+        sync_file(descriptor)

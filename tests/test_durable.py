@@ -30,7 +30,7 @@ def test_a_failed_append_leaves_nothing(tmp_path, monkeypatch):
     assert path.read_bytes() == b"one\n"
 
 
-@pytest.mark.parametrize("renames", range(5))
+@pytest.mark.parametrize("renames", range(6))
 def test_files_replaced_together_are_all_old_or_all_new_after_a_kill(tmp_path, renames):
     paths = [tmp_path / name for name in "abcd"]
     for path in paths:
@@ -50,4 +50,5 @@ def test_files_replaced_together_are_all_old_or_all_new_after_a_kill(tmp_path, r
             durable.replace_together(dict.fromkeys(paths[:3], b"new") | {paths[3]: None}, tmp_path / "plan")
     durable.finish(tmp_path / "plan")
     found = [path.read_bytes() if path.exists() else None for path in paths]
-    assert found == ([b"old"] * 4 if renames < 2 else [b"new", b"new", b"new", None])
+    assert found == ([b"old"] * 4 if renames < 3 else [b"new", b"new", b"new", None])
+    assert [path.name for path in tmp_path.iterdir() if path not in paths] == []

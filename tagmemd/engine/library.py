@@ -71,6 +71,7 @@ class Library:
         self.checkpoint: Callable[[str], str] = lambda label: ""
         self.serial = 0
         state.mkdir(parents=True, exist_ok=True, mode=0o700)
+        durable.sweep(state)
         self._disk = Reconciler(self.layout, state, alerts, self.announce, create=create)
         self.file = self._disk.file
         self.dictionary_file = self._disk.dictionary_file

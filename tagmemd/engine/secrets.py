@@ -23,7 +23,8 @@ _PATTERNS = {
     r"(?:-----END [A-Z ]{1,40}-----)?)",
     "password in a URL": r"://[^\s/:@]{0,200}:([^\s/]{1,200})@",
     "password": rf"(?:{_LABEL}|_PASS){_ASSIGN}({_VALUE}+(?:[,;()]{_VALUE}+)*)",
-    "quoted password": rf"{_LABEL}[\"']?[ \t]?[:：=][ \t]?[\"'“「]((?=[^\s\"'”」]{{0,60}}[A-Za-z\d])[^\s\"'”」]{{4,100}})[\"'”」]",
+    "quoted password": rf"{_LABEL}[\"']?[ \t]?[:：=][ \t]?[\"'“「]"
+    r"((?=[^\s\"'”」]{0,60}[A-Za-z\d])[^\s\"'”」]{4,100})[\"'”」]",
     "password in a command": rf"(?:--password |\b(?:mysql|mariadb)\w* [^\n]{{0,200}}?(?<= )-p)[\"']?({_STRONG})",
     "basic credentials": r"(?i:authorization): ?Basic ([A-Za-z0-9+/]{8,}={0,2})",
     "stated password": rf"(?:{_LABEL} is |(?:密码|口令)(?:[改设换]?[是为成]了?)? ?(?![:：=]))[\"'`“「]?({_STRONG})",
