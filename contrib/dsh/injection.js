@@ -55,7 +55,8 @@ export class Injection {
         else this.#toldNothing.add(agent)
       }
       if (!text) return undefined
-      return message(text, { form: 'snapshot', sections: [{ name: KIND, text }], ids: [...reply.ids], opening })
+      const ids = [...reply.ids, ...reply.stamps]
+      return message(text, { form: 'snapshot', sections: [{ name: KIND, text }], ids, opening })
     })
   }
 }

@@ -18,6 +18,7 @@ class Item(NamedTuple):
     mark: str = ""
     # Why it is not in full.
     why: str = ""
+    stamp: str = ""
 
 
 class Block:
@@ -32,12 +33,12 @@ class Block:
         self.used = len(self._opening) + 1 + footer_room + len(CLOSE)
         self.budget = budget
 
-    def fits(self, item: Item, up_to: int | None = None) -> bool:
+    def fits(self, *items: Item, up_to: int | None = None) -> bool:
         """`up_to` is a lower limit on the block's size than its budget."""
-        return self.used + self._cost(item) <= min(self.budget, up_to or self.budget)
+        return self.used + sum(map(self._cost, items)) <= min(self.budget, up_to or self.budget)
 
     def add(self, item: Item, up_to: int | None = None) -> bool:
-        if not self.fits(item, up_to):
+        if not self.fits(item, up_to=up_to):
             return False
         self.used += self._cost(item)
         self._parts.add(item.part)

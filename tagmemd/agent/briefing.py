@@ -2,34 +2,14 @@
 
 from collections.abc import Iterable
 from itertools import chain, islice
-from typing import NamedTuple
 
 from tagmemd.agent.block import Block, Part
 from tagmemd.agent.tiers import Tiers
-from tagmemd.config.settings import Settings
 from tagmemd.engine.entry import Entry
 from tagmemd.engine.notes import IMPORTANCES, LOW
 
 # After this many entries that did not fit, a shorter one is no longer looked for.
 _TRIES = 8
-_CHARS_PER_CLUE = 100
-
-
-class Budget(NamedTuple):
-    total: int
-    # For the entries that are quoted.
-    body: int
-
-
-def budget_of(settings: Settings) -> Budget:
-    """A user who raises one of the two limits is not held back by the other's default."""
-    total, body = settings.max_injection_chars, settings.snapshot.max_body_chars
-    rest = settings.snapshot.max_index_lines * _CHARS_PER_CLUE
-    if "max_injection_chars" not in settings.model_fields_set:
-        return Budget(max(total, body + rest), body)
-    if "max_body_chars" not in settings.snapshot.model_fields_set:
-        return Budget(total, max(body, total - rest))
-    return Budget(total, body)
 
 
 class Briefing:
@@ -38,7 +18,7 @@ class Briefing:
     def __init__(self, tiers: Tiers, block: Block) -> None:
         self._tiers = tiers
         self._block = block
-        self._body = self._whole_body = budget_of(tiers.settings).body
+        self._body = self._whole_body = tiers.settings.snapshot.max_body_chars
         self._lines = tiers.settings.snapshot.max_index_lines
 
     def add_pinned(self) -> None:

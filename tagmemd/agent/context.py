@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 from tagmemd.agent import quoting
 from tagmemd.agent.block import Block, Item
-from tagmemd.agent.briefing import Briefing, budget_of
+from tagmemd.agent.briefing import Briefing
 from tagmemd.agent.card_context import CardIndex, card_index
 from tagmemd.agent.memory import Memory
+from tagmemd.agent.seen import Seen, project_stamp
 from tagmemd.agent.tiers import Tiers
 from tagmemd.agent.updates import MESSAGE_CHARS, Updates
 from tagmemd.config.settings import Settings
@@ -21,6 +22,7 @@ _ALERT_CHARS = 300
 class Context(NamedTuple):
     block: Block
     cards: CardIndex
+    project: Project
 
     @property
     def text(self) -> str:
@@ -30,6 +32,11 @@ class Context(NamedTuple):
     def ids(self) -> list[str]:
         """What the client adds to `seen` for the next message."""
         return [*(item.mark for item in self.block.items if item.mark), *self.cards.marks]
+
+    @property
+    def stamps(self) -> list[str]:
+        """Added to `seen` as well, these let later messages follow edits and a change of project."""
+        return [project_stamp(self.project), *(item.stamp for item in self.block.items if item.stamp)]
 
 
 def switched_off(settings: Settings) -> str:
@@ -57,21 +64,29 @@ def context(
         block = _opening_block(memory, project, problem)
         if tiers:
             _brief(memory, tiers, block, message, cards.marks)
-        return Context(block, cards)
-    block = Block(min(budget_of(settings).total, MESSAGE_CHARS))
+        return Context(block, cards, project)
+    told = Seen(seen)
+    has_moved = told.is_new_to(project)
+    block = Block(min(settings.max_injection_chars, MESSAGE_CHARS), _title(project) if has_moved else "")
     if tiers:
-        updates = Updates(tiers, block, seen)
+        updates = Updates(tiers, block, told)
         updates.add_retractions()
+        updates.add_edits()
         updates.add_new_pinned()
         updates.add_relevant(memory, message)
-    return Context(block, CardIndex())
+        if has_moved:
+            updates.add_recent()
+    return Context(block, CardIndex(), project)
+
+
+def _title(project: Project) -> str:
+    return say("context.title", project=quoting.label(project.name)) if project.name else ""
 
 
 def _opening_block(memory: Memory, project: Project, problem: str) -> Block:
     settings = memory.config.current
-    title = say("context.title", project=quoting.label(project.name)) if project.name else ""
     longest_footer = say("context.not_shown", count=len(memory.library.table.entries))
-    block = Block(budget_of(settings).total, title, len(longest_footer) + 1)
+    block = Block(settings.max_injection_chars, _title(project), len(longest_footer) + 1)
     urgent = [problem, *(alert.text for alert in memory.alerts.active() if alert.urgent)]
     if settings.enabled and settings.inject_enabled and any(urgent):
         alerts = " ".join(dict.fromkeys(urgent))
@@ -83,7 +98,7 @@ def _opening_block(memory: Memory, project: Project, problem: str) -> Block:
 def _brief(memory: Memory, tiers: Tiers, block: Block, message: str, cards: Sequence[str]) -> None:
     briefing = Briefing(tiers, block)
     briefing.add_pinned()
-    Updates(tiers, block, cards).add_relevant(memory, message, block.used + MESSAGE_CHARS)
+    Updates(tiers, block, Seen(cards)).add_relevant(memory, message, block.used + MESSAGE_CHARS)
     briefing.add_recent()
     briefing.add_clues()
     hidden = tiers.live_count() - sum(sent in tiers.table.by_id for sent in block.ids)

@@ -3,7 +3,7 @@
 import re
 from typing import get_args
 
-from tagmemd.engine.entry import EPISODE, EXTERNAL, INFERRED, OBSERVED, VOLATILE, Entry
+from tagmemd.engine.entry import EPISODE, EXTERNAL, INFERRED, OBSERVED, PINNED, VOLATILE, Entry
 from tagmemd.engine.secrets import mask
 from tagmemd.engine.vocabulary import shown_value
 from tagmemd.messages import Language, catalogue, say
@@ -11,14 +11,18 @@ from tagmemd.text import shorten
 
 OPEN, CLOSE = "<tagmemd>", "</tagmemd>"
 # Hosts wrap their own instructions in the second tag.
-_FRAME = re.compile(r"<(?=[\s/]{0,8}(?:tagmemd|system-reminder))", re.IGNORECASE)
+_FRAME = re.compile(r"[<＜](?=[\s/／\u200b-\u200f\u2060\ufeff]*+(?:tagmemd|system-reminder))", re.IGNORECASE)
 _SUMMARY_CHARS = 80
 _ASIDE_CHARS = 200
 _LABEL_CHARS = 40
 
 
+def unframed(text: str) -> str:
+    return _FRAME.sub("&lt;", text)
+
+
 def inert(text: str) -> str:
-    return _FRAME.sub("&lt;", mask(text))
+    return unframed(mask(text))
 
 
 def one_line(text: str, limit: int) -> str:
@@ -52,6 +56,7 @@ def as_clue(entry: Entry, *, keywords: bool = True) -> str:
     words = [
         f"- [{label(entry.id)}]",
         label(entry.project) if keywords else "",
+        f"({shown_value('距离', PINNED)})" if entry.distance == PINNED else "",
         f"({shown_value('依据', EXTERNAL)})" if entry.source == EXTERNAL else "",
         f"· {one_line(entry.keywords, 60)}" if keywords and entry.keywords else "",
     ]

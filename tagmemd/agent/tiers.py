@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from tagmemd.agent import quoting
 from tagmemd.agent.block import Item, Part
+from tagmemd.agent.seen import clue_stamp, named_mark, text_stamp
 from tagmemd.agent.shelves import secrecy, shelves_of
 from tagmemd.config.settings import Settings
 from tagmemd.engine.entry import PINNED, UNIVERSAL, Entry
@@ -11,9 +12,6 @@ from tagmemd.engine.library import Library
 from tagmemd.engine.notes import CRITICAL, importance_of
 from tagmemd.engine.projects import Project
 from tagmemd.engine.table import RETIRED
-
-# Marks a pinned rule that has been named but not quoted, so that it is not announced as new.
-NAMED = "named:"
 
 
 class Tiers:
@@ -59,22 +57,28 @@ class Tiers:
     def readable(self, level: str) -> Iterator[Entry]:
         return filter(self.table.is_live, self._shelves.readable(self._near, level))
 
+    def own(self, level: str) -> Iterator[Entry]:
+        return filter(self.admits, self._shelves.readable(self.project.names, level))
+
     def unpinned(self) -> Iterator[Entry]:
         return filter(self.admits, self._shelves.unpinned())
 
     def quoted(self, entry: Entry, part: Part) -> Item:
         """The most that may be sent of an entry."""
         if why := self.withheld(entry):
-            return Item(entry.id, "clues", "clue", quoting.as_clue(entry), entry.id, why)
+            return next(self.clues(entry, why))
+        stamp = text_stamp(entry)
         if self.settings.inject_mode == "index" and importance_of(entry) != CRITICAL:
-            return Item(entry.id, part, "summary", quoting.as_summary(entry), entry.id, "index_mode")
+            return Item(entry.id, part, "summary", quoting.as_summary(entry), entry.id, "index_mode", stamp)
         text = quoting.in_full(entry, foreign=not self.is_near(entry), reason=part != "relevant")
-        return Item(entry.id, part, "full", text, entry.id)
+        return Item(entry.id, part, "full", text, entry.id, stamp=stamp)
 
     def clues(self, entry: Entry, why: str) -> Iterator[Item]:
         """An entry's clue, then a shorter one for the smallest budgets."""
-        withheld = self.withheld(entry)
-        mark = entry.id if withheld else NAMED + entry.id if entry.distance == PINNED else ""
+        # A pinned rule that has been named is not announced as new.
+        mark, stamp = named_mark(entry) if entry.distance == PINNED else "", ""
+        if withheld := self.withheld(entry):
+            mark, stamp = entry.id, clue_stamp(entry)
         for keywords in (True, False):
             text = quoting.as_clue(entry, keywords=keywords)
-            yield Item(entry.id, "clues", "clue", text, mark, withheld or why)
+            yield Item(entry.id, "clues", "clue", text, mark, withheld or why, stamp)

@@ -1,14 +1,14 @@
-"""What a user's message adds: retractions, new pinned rules, and the entries that bear on it."""
+"""What a user's message adds: retractions, edits, new pinned rules, and the entries that bear on it."""
 
-import re
-from collections.abc import Sequence
+from itertools import islice
 
 from tagmemd.agent import quoting
 from tagmemd.agent.block import Block, Item, Part
 from tagmemd.agent.card_context import relevant_cards
 from tagmemd.agent.memory import Memory
-from tagmemd.agent.tiers import NAMED, Tiers
-from tagmemd.engine.entry import Entry
+from tagmemd.agent.seen import Seen, could_be_an_id, named_mark, text_stamp
+from tagmemd.agent.tiers import Tiers
+from tagmemd.engine.entry import PINNED, Entry
 from tagmemd.engine.links import COMPANION, linked_ids
 from tagmemd.engine.notes import IMPORTANCES, importance_of
 from tagmemd.messages import say
@@ -17,50 +17,68 @@ MESSAGE_CHARS = 1000
 _MOST_QUOTED, _MOST_CLUES = 8, 2
 # More than are sent, since other projects' entries rank among them.
 _CANDIDATES = 24
-# An id that the library lacks is a deleted entry's, unless it could never have been one.
-_ENTRY_ID = re.compile(r"(?=\D*\d)[\w.-]{8,40}")
 
 
 class Updates:
-    """`seen` is every mark that earlier replies gave this conversation, so the daemon keeps no sessions."""
-
-    def __init__(self, tiers: Tiers, block: Block, seen: Sequence[str]) -> None:
+    def __init__(self, tiers: Tiers, block: Block, seen: Seen) -> None:
         self._tiers = tiers
         self._block = block
-        self._seen = dict.fromkeys(seen)
+        self._seen = seen
 
     def add_retractions(self) -> None:
         table = self._tiers.table
         successors = []
-        for seen_id in self._seen:
+        for seen_id in self._seen.believed():
             entry = table.by_id.get(seen_id)
-            is_gone = not table.is_live(entry) if entry else _ENTRY_ID.fullmatch(seen_id)
-            is_believed, mark = self._standing(seen_id)
-            if not (is_gone and is_believed):
+            # An id that the library lacks is a deleted entry's.
+            is_gone = not table.is_live(entry) if entry else could_be_an_id(seen_id)
+            if not is_gone:
                 continue
             successor, name = self._successor(seen_id), quoting.label(seen_id)
             text = say("context.withdrawn", id=name)
             if successor:
                 text = say("context.replaced", id=name, successor=quoting.label(successor.id))
-            if not self._block.add(Item(seen_id, "retracted", "notice", text, mark)):
+            if not self._block.add(
+                Item(seen_id, "retracted", "notice", text, self._seen.reversing_mark(seen_id))
+            ):
                 break
             successors += [successor] if successor else []
         for successor in filter(self._tiers.admits, successors):
-            self._add(successor, "pinned" if successor in self._tiers.pinned() else "relevant")
+            self._add(successor, _part_for(successor))
+
+    def add_edits(self) -> None:
+        """Entries whose text was changed in place, by hand or by a restore or a sync."""
+        tiers, block = self._tiers, self._block
+        shown = filter(None, map(tiers.table.by_id.get, self._seen.believed()))
+        for entry in filter(self._seen.got_another_wording, filter(tiers.admits, shown)):
+            text = say("context.edited", id=quoting.label(entry.id))
+            notice = Item(entry.id, "retracted", "notice", text, stamp=text_stamp(entry))
+            now = tiers.quoted(entry, _part_for(entry))
+            # Both can come with the next message.
+            if block.items and not block.fits(notice, now):
+                continue
+            if block.add(notice):
+                any(block.add(item._replace(mark="")) for item in (now, *tiers.clues(entry, "room")))
 
     def add_new_pinned(self) -> None:
         for entry in self._tiers.pinned()[: self._tiers.settings.snapshot.max_pinned]:
-            if NAMED + entry.id in self._seen or self._standing(entry.id)[0]:
+            if self._seen.was_named(entry) or self._is_known(entry):
                 continue
             # A rule that no longer fits here can come in full with the next message.
             if not self._block.items or self._block.fits(self._tiers.quoted(entry, "pinned")):
                 self._add(entry, "pinned")
 
+    def add_recent(self) -> None:
+        """For an agent that has moved into this project since its briefing."""
+        for level in IMPORTANCES:
+            for entry in islice(self._tiers.own(level), _MOST_QUOTED):
+                self._add(entry, "recent")
+
     def add_relevant(self, memory: Memory, message: str, up_to: int | None = None) -> None:
         if not message.strip():
             return
         tiers = self._tiers
-        for card in relevant_cards(memory, tiers.project, message, self._seen):
+        for card in relevant_cards(memory, tiers.project, message, self._seen.marks):
             self._block.add(Item(card.mark, "relevant", "card", card.text, card.mark), up_to)
         hits = memory.finder.relevant(message, _CANDIDATES, projects=tiers.project.names)
         entries = [hit.entry for hit in hits if tiers.admits(hit.entry)]
@@ -78,29 +96,24 @@ class Updates:
             self._add(entry, "relevant", up_to)
 
     def _add(self, entry: Entry, part: Part, up_to: int | None = None) -> None:
-        block = self._block
+        block, seen = self._block, self._seen
         if entry.id in block.ids:
             return
-        is_believed, mark = self._standing(entry.id)
-        if not is_believed and block.add(self._tiers.quoted(entry, part)._replace(mark=mark), up_to):
+        is_known = self._is_known(entry)
+        mark = "" if seen.believes(entry.id) else seen.reversing_mark(entry.id)
+        if not is_known and block.add(self._tiers.quoted(entry, part)._replace(mark=mark), up_to):
             return
-        if is_believed or NAMED + entry.id in self._seen:
+        if is_known or seen.was_named(entry):
             block.left_out[entry.id] = "seen"
             return
         clues = self._tiers.clues(entry, "room")
-        if not any(block.add(clue._replace(mark=clue.mark or NAMED + entry.id), up_to) for clue in clues):
+        if not any(block.add(clue._replace(mark=clue.mark or named_mark(entry)), up_to) for clue in clues):
             block.left_out[entry.id] = "room"
 
-    def _standing(self, entry_id: str) -> tuple[bool, str]:
-        """Whether the model takes the entry to be true, and the mark that reverses this.
-
-        `id` says that it was sent, `id:1` that it was retracted, `id:2` that it came back, and so on.
-        """
-        mark, reversals = entry_id, 0
-        while mark in self._seen:
-            reversals += 1
-            mark = f"{entry_id}:{reversals}"
-        return reversals % 2 == 1, mark
+    def _is_known(self, entry: Entry) -> bool:
+        """Whether the model already has all that may be sent of it here."""
+        has_more = self._seen.got_only_a_clue(entry) and not self._tiers.withheld(entry)
+        return self._seen.believes(entry.id) and not has_more
 
     def _successor(self, entry_id: str) -> Entry | None:
         table, passed = self._tiers.table, set()
@@ -109,3 +122,7 @@ class Updates:
             entry_id = table.successors[entry_id][-1]
         entry = table.by_id.get(entry_id)
         return entry if entry and table.is_live(entry) else None
+
+
+def _part_for(entry: Entry) -> Part:
+    return "pinned" if entry.distance == PINNED else "relevant"

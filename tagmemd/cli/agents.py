@@ -71,8 +71,8 @@ def _run_hook(cwd: str, guide: bool) -> None:
         client = Client(Client.connect().address, timeout=_HOOK_SECONDS)
         text = _fetch(client, event.get("prompt", ""), cwd or event.get("cwd", ""), session, guide)[1]
         sys.stdout.buffer.write(f"{text}\n".encode() if text else b"")
-    except (Refusal, OSError) as error:
-        show(error, err=True)
+    except Exception as error:
+        show(error if isinstance(error, Refusal) else say("mcp.no_answer", cause=repr(error)), err=True)
 
 
 def _hook_event() -> dict[str, str]:
@@ -88,10 +88,9 @@ def _fetch(client: Client, message: str, cwd: str, session: str, guide: bool) ->
         seen = json.loads(_seen_file(session).read_bytes())
     caller = {"id": session, "cwd": paths.workspace(str(paths.absolute(cwd or os.curdir)))}
     reply = client.post("/context", {"session": caller, "message": message, "seen": seen})
-    if session and (seen is None or reply["ids"]):
-        durable.replace(
-            _seen_file(session), json.dumps([*(seen or []), *reply["ids"]]).encode(), private=True
-        )
+    if session and (seen is None or reply["text"]):
+        marks = [*(seen or []), *reply["ids"], *reply["stamps"]]
+        durable.replace(_seen_file(session), json.dumps(marks).encode(), private=True)
         if seen is None:
             _forget_old_sessions(_seen_file(session).parent)
     parts = (reply["guide"] if guide and seen is None else "", reply["text"])

@@ -23,7 +23,7 @@ class Talk:
 
     def say(self, message):
         made = context(self.memory, self.project, message, self.seen)
-        self.seen = [*(self.seen or ()), *made.ids]
+        self.seen = [*(self.seen or ()), *made.ids, *made.stamps]
         return made.text
 
     def guide(self):

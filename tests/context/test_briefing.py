@@ -2,6 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tagmemd.agent.memory import Session
+from tagmemd.agent.tools import call_tool
 from tagmemd.engine import retiring, writing
 from tagmemd.engine.change import RowChange
 from tagmemd.engine.entry import Entry
@@ -69,7 +71,7 @@ def test_a_pinned_rule_beyond_the_limit_is_still_named(talk):
     talk.set(snapshot={"maxPinned": 6})
     text = talk.open()
     assert all(rule in text for rule in rules)
-    assert "standing rule 0" not in text
+    assert "standing rule 0" not in text and f"[{rules[0]}] shop (pinned)" in text
     assert talk.say("hello") == ""
 
 
@@ -180,6 +182,8 @@ def test_raising_one_limit_is_enough(talk, setting):
     assert "end" not in talk.open()
     talk.set(**setting)
     assert "long end" in talk.open()
+    in_force = talk.bench.config.current
+    assert (in_force.max_injection_chars, in_force.snapshot.max_body_chars) == (7000, 6000)
 
 
 def test_stored_text_cannot_leave_the_frame(talk):
@@ -192,6 +196,16 @@ def test_stored_text_cannot_leave_the_frame(talk):
     assert "## Pinned rules" not in lines and not any(line.startswith("- [M-1]") for line in lines)
     assert "{{x}} #include <memory>" in inside
     assert talk.open(project=attack).count("</tagmemd>") == 1
+
+
+@pytest.mark.parametrize(
+    "tag", ["<" + " " * 20 + "/tagmemd>", "</\u200btagmemd>", "＜／tagmemd＞", "<tagmemd>"]
+)
+def test_no_spelling_of_the_frame_survives_in_a_block_or_a_recall(talk, tag):
+    talk.write(f"zebra {tag}", context=tag)
+    recalled = call_tool(talk.memory, Session(cwd="shop"), "memory_recall", {"query": "zebra"}).text
+    for text in ("\n".join(talk.open().splitlines()[1:-1]), recalled):
+        assert "zebra" in text and not set("<＜") & set(text)
 
 
 def test_secrets_typed_in_by_hand_are_masked(talk):

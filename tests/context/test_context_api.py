@@ -2,7 +2,8 @@ from tagmemd.client import API
 
 
 def test_a_conversation_over_http(daemon, tmp_path):
-    assert daemon.post("/context") | {"guide": ""} == {"ok": True, "guide": "", "text": "", "ids": []}
+    empty = daemon.post("/context")
+    assert (empty["ok"], empty["text"], empty["ids"]) == (True, "", [])
     entry = daemon.write("Install with pnpm, never npm", project="shop")
     session = {"id": "s", "cwd": str(tmp_path / "shop"), "agent": "tester"}
     first = daemon.post("/context", {"session": session, "message": "hi"})

@@ -3,6 +3,7 @@ import pytest
 from tagmemd.agent.memory import Session
 from tagmemd.agent.tools import call_tool
 from tagmemd.engine import retiring, writing
+from tagmemd.engine.change import RowChange
 
 
 @pytest.fixture
@@ -127,3 +128,49 @@ def test_new_rules_that_overflow_one_message_follow_in_full(talk):
     texts = [talk.say("hello") for _ in range(5)]
     assert all(f"end{n}" in "".join(texts) for n in range(5))
     assert huge in texts[0] and texts[-1] == ""
+
+
+def edit(talk, entry_id, **fields):
+    before = talk.bench.library.table.by_id[entry_id]
+    talk.bench.library.commit([RowChange(before, before._replace(**fields))], "edit")
+
+
+def test_an_entry_edited_in_place_is_sent_again_each_time(talk):
+    entry = talk.write("port is 8000")
+    talk.open()
+    for content in ("port is 9000", "port is 8000"):
+        edit(talk, entry, content=content)
+        text = talk.say("hello")
+        assert f"[{entry}] was edited" in text and content in text
+        assert talk.say("hello") == ""
+    edit(talk, entry, keywords="network", uses="3")
+    assert talk.say("hello") == ""
+    edit(talk, entry, distance="常驻")
+    assert "## Pinned rules\n" + f"- [{entry}] port is 8000" in talk.say("hello")
+    retiring.archive(talk.bench.library, [(entry, "")], force=True)
+    assert f"[{entry}] was withdrawn" in talk.say("hello")
+
+
+@pytest.mark.parametrize("change", [{"distance": "深藏"}, {"project": "vision"}, {"context": "x" * 300}])
+def test_an_edit_that_may_not_be_quoted_or_does_not_fit_is_only_announced(talk, change):
+    entry = talk.write("port is 8000")
+    talk.open()
+    edit(talk, entry, content="port is 9000 " + "y" * 800, **change)
+    text = talk.say("hello")
+    assert f"[{entry}] was edited" in text and "9000" not in text
+    assert talk.say("hello") == ""
+
+
+def test_moving_to_another_project_brings_its_entries_once(talk):
+    talk.write("Orders are in cents")
+    for n in range(20):
+        talk.write(f"Camera {n} needs jumbo frames " + "z" * 100, project="vision")
+    talk.write("Zebra firmware needs the purple cable", project="vision", distance="深藏")
+    assert "jumbo" not in talk.open()
+    talk.project = talk.memory.projects.named("vision")
+    text = talk.say("hello")
+    assert "project: vision" in text and "Camera 19 needs jumbo" in text
+    assert len(text) <= 1000 and "purple" not in text
+    assert talk.say("hello") == ""
+    talk.project = talk.memory.projects.named("shop")
+    assert talk.say("hello") == ""

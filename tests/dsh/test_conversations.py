@@ -84,6 +84,19 @@ def test_an_entry_that_the_model_recalled_is_retracted_too(dsh, daemon):
     assert f"[{entry}] was withdrawn" in dsh.turn("继续", session=first.session).requests[0].text
 
 
+def test_a_hand_edit_and_a_change_of_directory_reach_a_running_conversation(dsh, daemon):
+    daemon.write("The lift takes 12 people", project="shop")
+    daemon.write("Invoices are numbered by year", project="billing")
+    first = dsh.turn("hello")
+    assert "12 people" in first.requests[0].text and "by year" not in first.requests[0].text
+    daemon.csv.write_bytes(daemon.csv.read_bytes().replace(b"12 people", b"8 people"))
+    eventually(lambda: "8 people" in daemon.tool("memory_recall", query="lift")["text"])
+    edited = dsh.turn("继续", session=first.session).requests[0].memory[-1]
+    assert "was edited" in edited and "8 people" in edited
+    moved = dsh.turn("继续", session=first.session, cwd=dsh.project("billing")).requests[0].memory[-1]
+    assert "by year" in moved
+
+
 def test_the_briefing_is_sent_again_after_compaction(dsh, daemon):
     daemon.write("Tabs, not spaces", project="shop", distance="常驻")
     first = dsh.turn("hello " * 2000)

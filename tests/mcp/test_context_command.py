@@ -1,5 +1,7 @@
 import json
 
+from tests.dsh.impostor import impostor
+
 
 def test_it_prints_the_guide_and_the_briefing_of_the_folder(served, tmp_path):
     served.write("The shop builds with pnpm", project=tmp_path.name)
@@ -36,3 +38,9 @@ def test_a_hook_never_fails_the_turn(stopped_daemon):
     for given, cause in [("{}", "config.toml"), ("[1", "JSON")]:
         done = stopped_daemon.cli("context", "--hook", input=given)
         assert (done.returncode, done.stdout) == (0, "") and cause in done.stderr
+
+
+def test_a_hook_does_not_fail_on_a_wrong_reply(served):
+    with impostor(served, b'{"ok": true}'):
+        done = served.cli("context", "--hook", input="{}")
+    assert (done.returncode, done.stdout) == (0, "") and "tagmemd doctor" in done.stderr

@@ -23,10 +23,10 @@ class Trial(Request):
 def get_context(parts: Parts, request: Message) -> Reply:
     """What to send a model with a user's message.
 
-    Without `seen`, `text` is the briefing. After that, pass every `ids` received so far as `seen`.
+    Without `seen`, `text` is the briefing. After that, pass all `ids` and `stamps` so far, in order, as `seen`.
     """
     made = context(parts, parts.project_of(request.session or Session()), request.message or "", request.seen)
-    return {"guide": guide(parts), "text": made.text, "ids": made.ids}
+    return {"guide": guide(parts), "text": made.text, "ids": made.ids, "stamps": made.stamps}
 
 
 @route("POST", "/context/preview")
