@@ -29,7 +29,10 @@ class Bridge:
             stdout=subprocess.PIPE,
         )
         self._lines = queue.Queue()
-        threading.Thread(target=lambda: list(map(self._lines.put, self.process.stdout)), daemon=True).start()
+        self._reader = threading.Thread(
+            target=lambda: list(map(self._lines.put, self.process.stdout)), daemon=True
+        )
+        self._reader.start()
 
     def send_bytes(self, line):
         self.process.stdin.write(line + b"\n")
@@ -40,6 +43,12 @@ class Bridge:
 
     def receive(self):
         return json.loads(self._lines.get(timeout=90))
+
+    def last_words(self):
+        """Ends the input, and returns all that was not received yet."""
+        self.process.stdin.close()
+        self._reader.join(90)
+        return list(self._lines.queue)
 
     def ask(self, method, **params):
         self.send(id=1, method=method, params=params)

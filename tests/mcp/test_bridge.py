@@ -88,6 +88,17 @@ def test_a_client_that_never_lists_its_roots_is_still_served(served, bridge, tmp
     assert [stored(served, word)["项目"] for word in ("fulmar", "gannet")] == [tmp_path.name, "late"]
 
 
+def test_a_cancelled_call_gets_no_answer(served, bridge, tmp_path):
+    client = bridge(served, cwd=tmp_path).shake_hands(roots={})
+    # The call stays open until the client has listed its roots.
+    client.send(id="slow", method="tools/call", params={"name": "memory_briefing"})
+    question = client.receive()
+    client.send(method="notifications/cancelled", params={"requestId": "slow"})
+    client.send(id=question["id"], result={"roots": []})
+    assert client.ask("tools/call", name="memory_briefing")["id"] == 1
+    assert client.last_words() == []
+
+
 def test_a_daemon_that_cannot_start_gives_the_cause(stopped_daemon, bridge):
     (stopped_daemon.home / "config.toml").write_text("port = [", "utf-8")
     assert "config.toml" in bridge(stopped_daemon).ask("tools/list")["error"]["message"]

@@ -60,6 +60,10 @@ def test_the_handshake_agrees_on_a_version(served, asked, agreed):
         (request("nope", STATELESS), {}, (404, -32601)),
         (request("nope"), {}, (200, -32601)),
         (request("tools/call", {"name": "memory_recall", "arguments": []}), {}, (400, -32602)),
+        (request("tools/call", {"name": "nope"}), {}, (200, -32602)),
+        (request("resources/read", {"uri": "x:y"}), {}, (200, -32002)),
+        (request("resources/read", {"uri": "x:y"} | STATELESS), {}, (200, -32602)),
+        (request("tools/list", request_id=None), {}, (400, -32600)),
         (request("ping", request_id=1.5), {}, (400, -32600)),
         ({"jsonrpc": "2.0", "id": 1}, {}, (400, -32600)),
         ("中文".encode("gbk"), {}, (400, -32700)),
@@ -72,7 +76,7 @@ def test_errors_have_the_protocols_codes(served, body, headers, expected):
 
 def test_batches_notifications_and_other_verbs(served):
     notification = {"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": 9}}
-    assert post(served, notification) == (202, None)
+    assert post(served, notification) == post(served, notification | {"params": {"name": 5}}) == (202, None)
     replies = post(served, [request("ping", request_id="a"), notification, request("nope", request_id=0)])[1]
     assert [(reply["id"], "result" in reply) for reply in replies] == [("a", True), (0, False)]
     assert [served.request(verb, "/mcp")[0] for verb in ("GET", "DELETE")] == [405, 204]
@@ -96,7 +100,7 @@ def test_no_message_is_an_internal_error(served, method, params, stateless):
     envelope = {"_meta": {VERSION: "2026-07-28", CAPABILITIES: {"roots": {}}}} if stateless else {}
     _, reply = post(served, request(method, params | envelope))
     assert reply["id"] == 1
-    assert "result" in reply or reply["error"]["code"] == -32602
+    assert "result" in reply or reply["error"]["code"] in (-32602, -32002)
 
 
 @pytest.mark.parametrize(

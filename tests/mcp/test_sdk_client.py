@@ -73,9 +73,10 @@ def test_a_conversation(served, tmp_path, transport, mode):
             for name, arguments in [
                 ("memory_write", {"content": "no fields"}),
                 ("memory_briefing", {"x": 1}),
-                ("nope", {}),
             ]:
                 assert (await client.call_tool(name, arguments)).is_error
+            with pytest.raises(MCPError, match="memory_recall"):
+                await client.call_tool("nope", {})
             with pytest.raises(MCPError, match="tagmemd://briefing"):
                 await client.read_resource("tagmemd://别的")
             with pytest.raises(MCPError, match="prompts/list"):

@@ -74,6 +74,8 @@ def _call_tool(memory: Memory, session: Session, params: Params) -> Json:
     try:
         text, failed = call_tool(memory, session, params.name, params.arguments or {}, _OWN_TOOLS).text, False
     except Refusal as refusal:
+        if refusal.code == "UNKNOWN_TOOL":
+            raise RpcError(protocol.INVALID_PARAMS, refusal.text) from refusal
         text, failed = refusal.text, True
     # No structuredContent: given both, Claude Code shows the model only that.
     return {"content": [{"type": "text", "text": text}], "isError": failed}
@@ -85,7 +87,8 @@ def _list_resources(memory: Memory, session: Session, params: Params) -> Json:
 
 def _read_resource(memory: Memory, session: Session, params: Params) -> Json:
     if params.uri != _BRIEFING["uri"]:
-        raise RpcError(protocol.INVALID_PARAMS, say("mcp.unknown_resource", known=_BRIEFING["uri"]))
+        code = protocol.INVALID_PARAMS if params.meta and params.meta.version else protocol.RESOURCE_NOT_FOUND
+        raise RpcError(code, say("mcp.unknown_resource", known=_BRIEFING["uri"]))
     return {"contents": [_BRIEFING | {"text": _briefing(memory, session)}]}
 
 

@@ -17,6 +17,8 @@ META = "io.modelcontextprotocol/"
 
 PARSE_ERROR, INVALID_REQUEST, METHOD_NOT_FOUND, INVALID_PARAMS = -32700, -32600, -32601, -32602
 INTERNAL_ERROR, HEADER_MISMATCH, UNSUPPORTED_VERSION = -32603, -32020, -32022
+# Only with a handshake; the later protocol forbids it.
+RESOURCE_NOT_FOUND = -32002
 
 
 class RpcError(Exception):
@@ -77,6 +79,9 @@ class Message(_Part):
 
 
 def parse(document: object) -> Message:
+    # A notification must get no answer, not even an error, and none of ours has parameters.
+    if isinstance(document, dict) and "id" not in document:
+        document = document | {"params": None}
     try:
         message = Message.model_validate(document)
     except ValidationError as error:
@@ -85,6 +90,8 @@ def parse(document: object) -> Message:
         raise RpcError(code, say("api.bad_request", cause=explain(error)), status=400) from error
     if not message.method and message.result is None and message.error is None:
         raise RpcError(INVALID_REQUEST, say("mcp.missing", key="method"), status=400)
+    if message.method and message.id is None and "id" in message.model_fields_set:
+        raise RpcError(INVALID_REQUEST, say("mcp.missing", key="id"), status=400)
     return message
 
 
