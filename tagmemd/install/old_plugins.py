@@ -60,13 +60,15 @@ def running_in(profile: Path) -> list[OldPlugin]:
     return found
 
 
+def overreaching(plugins: list[OldPlugin]) -> list[OldPlugin]:
+    """dsh-local-memory's switches and limits bind everything here, so they are not taken over beside another plugin."""
+    others = [plugin for plugin in plugins if plugin.package != NOTES]
+    return [plugin for plugin in plugins if others and plugin.package == NOTES]
+
+
 def their_settings(plugins: list[OldPlugin]) -> Iterator[tuple[list[str], Any]]:
     """Each setting that the user chose, by its keys in our config."""
-    has_tags = any(plugin.package == TAGS for plugin in plugins)
     for plugin in plugins:
-        # Its switches and limits would now bind the other plugin's entries too.
-        if plugin.package == NOTES and has_tags:
-            continue
         config = plugin.config
         if plugin.package == CARDS:
             with suppress(OSError, ValueError, TypeError):

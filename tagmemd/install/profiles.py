@@ -138,6 +138,7 @@ def _point(link: Path, target: Path | None) -> None:
         import _winapi
 
         # A junction needs no privilege, and a symbolic link does.
-        _winapi.CreateJunction(str(target), str(link))
+        # `readlink` gives an extended path, which would make a junction that leads nowhere.
+        _winapi.CreateJunction(str(target).removeprefix("\\\\?\\"), str(link))
     else:
         link.symlink_to(target)

@@ -13,7 +13,7 @@ from tagmemd.config.settings import Settings
 from tagmemd.engine import founding
 from tagmemd.engine.layout import Layout, read_if_present
 from tagmemd.errors import Refusal
-from tagmemd.install.old_plugins import TAGS, OldPlugin, their_settings
+from tagmemd.install.old_plugins import TAGS, OldPlugin, overreaching, their_settings
 from tagmemd.install.plan import Plan, Step
 from tagmemd.install.profiles import find_profiles
 from tagmemd.messages import language, say, use_language
@@ -117,7 +117,10 @@ def _adopted(plan: Plan, saved: Settings, old: list[OldPlugin]) -> dict[str, Any
     """What the user has already set in our config stands."""
     patch: dict[str, Any] = {}
     chosen = saved.model_dump(by_alias=True, exclude_unset=True)
-    for (*section, key), value in their_settings(old):
+    passed_over = overreaching(old)
+    if keys := dict.fromkeys(key for (key,), _ in their_settings(passed_over) if key not in chosen):
+        plan.notes.append(say("install.would_bind_all", keys=", ".join(keys)))
+    for (*section, key), value in their_settings([plugin for plugin in old if plugin not in passed_over]):
         if key in (chosen.get(section[0], {}) if section else chosen):
             continue
         try:

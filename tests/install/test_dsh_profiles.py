@@ -96,6 +96,14 @@ def test_old_plugins_hand_over_their_settings_and_come_back_at_uninstall(machine
     assert machine.files() == before
 
 
+@pytest.mark.parametrize("other", [TAGS, CARDS])
+def test_switching_quick_notes_off_does_not_switch_off_the_other_plugins_memories(machine, other):
+    machine.profile("web", NOTES, other, patch="- {id: local-memory, config: {injectEnabled: false}}\n")
+    output = machine.run("install", "dsh")
+    assert "injectEnabled" not in machine.settings
+    assert "entries and cards: injectEnabled" in output
+
+
 @pytest.mark.parametrize(("answer", "stays"), [("\n", False), ("n\n", True)])
 def test_on_a_terminal_it_asks(machine, monkeypatch, answer, stays):
     web = machine.profile("web", NOTES, patch="- {id: local-memory, config: {injectMode: index}}\n")
