@@ -66,7 +66,7 @@ def run_kills(daemon, kills, seed):
         daemon.kill()
         for worker in workers:
             worker.join()
-        assert refused == []
+        assert refused == [], refused
     _check(daemon.start(), acknowledged)
     assert daemon.post("/history")["ok"]
     subprocess.run(
