@@ -1,6 +1,5 @@
 """Files dropped on the page, laid out in a scratch folder so that they are read like any others."""
 
-import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,6 +8,7 @@ from tagmemd.engine.checks import quoted
 from tagmemd.engine.projects import path_parts
 from tagmemd.errors import Refusal
 from tagmemd.importers.locating import locate
+from tagmemd.importers.scratch import scratch_folder
 from tagmemd.messages import say
 
 # Files that only go with another: a database's log and settings, and a table's ledger.
@@ -16,9 +16,9 @@ _COMPANIONS = ("-wal", "-shm", ".log", "settings.json")
 
 
 @contextmanager
-def laid_out(files: Mapping[str, bytes], parent: Path) -> Iterator[list[Path]]:
+def laid_out(files: Mapping[str, bytes], state: Path) -> Iterator[list[Path]]:
     """What `locate` would find, had the files come by path. Names may be relative paths."""
-    with tempfile.TemporaryDirectory(prefix="dropped-", dir=parent) as scratch:
+    with scratch_folder(state) as scratch:
         folder = Path(scratch)
         for name, data in files.items():
             parts = path_parts(name)

@@ -40,7 +40,7 @@ class Reader:
         self._dictionary = library.dictionary
         self._project = projects.named(project).name if project else ""
         self._dropped = dropped
-        self._scratch = library.state
+        self._state = library.state
         self._config = library.config
 
     def read_files(self, files: list[Path], given: Path | None = None) -> Source:
@@ -86,7 +86,7 @@ class Reader:
     def _read_file(self, path: Path) -> Source:
         data = read_file(path)
         if data.startswith(card_database.SQLITE_MAGIC):
-            source = card_database.read_database(path, self.workspaces, self._scratch)
+            source = card_database.read_database(path, self.workspaces, self._state)
             source.settings = read_card_settings(path, self._config.current.cards)
             return source
         if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):

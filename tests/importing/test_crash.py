@@ -39,3 +39,4 @@ def test_a_killed_import_is_there_whole_or_not_at_all(daemon, tmp_path, sign):
     assert daemon.get("/entries")["total"] == ROWS + 1
     assert daemon.get("/cards/cards", project="shop")["total"] == CARDS
     assert not daemon.alert_codes()
+    assert not list(daemon.data_dir.rglob(".*.tmp-*"))

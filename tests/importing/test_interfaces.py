@@ -94,3 +94,9 @@ def test_the_command_and_a_large_chinese_body(daemon):
     assert len(body) > 8 * 2**20
     assert json.loads(daemon.request("POST", f"{API}/merge", body)[2])["counts"]["new"] == 100
     assert daemon.request("POST", f"{API}/merge", {"files": [{"name": "a.csv", "base64": "a"}]})[0] == 400
+
+
+def test_no_copy_of_a_source_stays_even_from_a_killed_import(site):
+    scratch = put(site.library.state / "importing", {"earlier/memory.db": "left by a crash"})
+    site.take({"a.csv": table(row(1, "a")).encode()})
+    assert not list(scratch.iterdir())

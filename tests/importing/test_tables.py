@@ -249,10 +249,10 @@ def test_nothing_lands_when_the_disk_fills_half_way(site, tmp_path, monkeypatch)
     })  # fmt: skip
     before, stage = site.files(), durable._stage
 
-    def full_at_the_card(target, data, **options):
+    def full_at_the_card(staged, target, data, **options):
         if target.name == "SKILL.md":
             raise OSError(errno.ENOSPC, "full")
-        return stage(target, data, **options)
+        return stage(staged, target, data, **options)
 
     monkeypatch.setattr(durable, "_stage", full_at_the_card)
     with pytest.raises(OSError, match="full"):

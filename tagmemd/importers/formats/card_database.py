@@ -2,7 +2,6 @@
 
 import shutil
 import sqlite3
-import tempfile
 from collections import defaultdict
 from contextlib import closing
 from pathlib import Path
@@ -14,6 +13,7 @@ from tagmemd.engine.cards.card import STATUSES, distinct
 from tagmemd.engine.layout import signature
 from tagmemd.errors import Refusal
 from tagmemd.importers.formats.json_lines import whole_document
+from tagmemd.importers.scratch import scratch_folder
 from tagmemd.importers.source import Source, whole_number
 from tagmemd.importers.workspaces import Workspaces
 from tagmemd.messages import say
@@ -23,9 +23,9 @@ _TRIES = 5
 Row = dict[str, Any]
 
 
-def read_database(path: Path, workspaces: Workspaces, scratch_parent: Path) -> Source:
+def read_database(path: Path, workspaces: Workspaces, state: Path) -> Source:
     # Even a read-only connection would create files beside a database in WAL mode.
-    with tempfile.TemporaryDirectory(prefix="database-", dir=scratch_parent) as scratch:
+    with scratch_folder(state) as scratch:
         try:
             with closing(sqlite3.connect(_copy(path, Path(scratch)))) as database:
                 database.text_factory = lambda data: data.decode(errors="replace")
