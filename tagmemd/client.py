@@ -105,7 +105,7 @@ def stop_daemon(home: Path) -> bool:
 
     if (address := running(home)) is None:
         return False
-    Client(address).post("/stop")
+    Client(address, _STOP_SECONDS).post("/stop")
     deadline = time.monotonic() + _STOP_SECONDS
     # A client may start the next daemon before we get to see the lock free.
     while (read_address(home) or address).pid == address.pid:

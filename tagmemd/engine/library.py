@@ -220,6 +220,20 @@ class Library:
             self._disk.report()
             self.announce(Change(label, compare(shown.entries, self.table.entries), list(files), origin))
 
+    def commit_as(
+        self,
+        entries: Sequence[Entry],
+        rows: Sequence[RowChange],
+        files: Mapping[str, bytes | None],
+        label: str,
+    ) -> None:
+        """Like `commit`, for a sync that has already worked out the `entries`, and the CSV among `files`."""
+        others = self._targets({name: data for name, data in files.items() if name != CSV})
+        with self.writing():
+            self.file.rewrite(self.file.form, entries, rows, others, files[CSV])
+            self._disk.reload_small_files()
+            self.announce(Change(label, rows, list(files), "sync"))
+
     def snapshot_first(self, label: str) -> str:
         """Before a bulk change or a removal: if the present cannot be kept, nothing happens."""
         try:

@@ -8,6 +8,7 @@ from functools import cache
 from pydantic import ValidationError
 
 from tagmemd.agent.memory import Memory, Session
+from tagmemd.agent.quoting import unframed
 from tagmemd.agent.tool import Result, Tool
 from tagmemd.engine.checks import quoted
 from tagmemd.errors import Refusal, explain, from_os_error
@@ -47,6 +48,8 @@ def call_tool(
             "BAD_ARGUMENTS", say("tools.bad_arguments", cause=explain(error), known=known)
         ) from error
     try:
-        return tool.run(memory, session, parsed)
+        result = tool.run(memory, session, parsed)
     except OSError as error:
         raise from_os_error(error) from error
+    # A transport's own tool gives the briefing, the one result that is a frame of ours.
+    return result if tool in also else result._replace(text=unframed(result.text))

@@ -7,7 +7,6 @@ from typing import Any, Literal
 from pydantic import NonNegativeInt
 
 from tagmemd.agent.memory import Memory, Session
-from tagmemd.agent.quoting import unframed
 from tagmemd.agent.tool import Arguments, Result, Text, Tool, named
 from tagmemd.engine import listing, recall
 from tagmemd.engine.entry import EXTERNAL, Entry
@@ -102,7 +101,7 @@ def _hit(library: Library, entry: Entry, detail: bool) -> str:
     if entry.source == EXTERNAL:
         lines.append(say("tools.external"))
     # Indented, a stored line cannot pass for the start of another hit.
-    return unframed("\n  ".join("\n".join(lines).splitlines()))
+    return "\n  ".join("\n".join(lines).splitlines())
 
 
 @lru_cache(maxsize=4096)
