@@ -1,5 +1,6 @@
 """One block of context under construction. Its budget counts every character, frame and headings included."""
 
+from collections.abc import Iterable
 from typing import Literal, NamedTuple, get_args
 
 from tagmemd.agent.quoting import CLOSE, OPEN
@@ -25,7 +26,7 @@ class Block:
     def __init__(self, budget: int, title: str = "", footer_room: int = 0) -> None:
         self.items: list[Item] = []
         self.ids: set[str] = set()
-        # Entries that were tried and did not go in, with the reason.
+        # Why an entry that was tried did not go in, unless it is among `ids`.
         self.left_out: dict[str, str] = {}
         self.footer = ""
         self._opening = f"{OPEN}\n{title}".strip()
@@ -45,6 +46,14 @@ class Block:
         self.items.append(item)
         self.ids.add(item.id)
         return True
+
+    def add_one_of(self, forms: Iterable[Item], up_to: int | None = None) -> bool:
+        """The first of an entry's forms that fits."""
+        for item in forms:
+            if self.add(item, up_to):
+                return True
+            self.left_out[item.id] = "room"
+        return False
 
     def _cost(self, item: Item) -> int:
         return len(item.text) + 1 + (0 if item.part in self._parts else len(_heading(item.part)) + 1)

@@ -30,8 +30,7 @@ class Briefing:
         ]
         for entry in cut:
             # A rule's clue does not count as an index line: no rule goes missing while there is room.
-            if not any(map(self._block.add, self._tiers.clues(entry, "room"))):
-                self._block.left_out[entry.id] = "room"
+            self._block.add_one_of(self._tiers.clues(entry, "room"))
         self._add_clues(pinned[most:], "max_pinned", self._lines)
 
     def add_recent(self) -> None:
@@ -68,8 +67,7 @@ class Briefing:
         unsent = (entry for entry in entries if entry.id not in self._block.ids)
         added = 0
         for entry in islice(unsent, min(most, self._lines)):
-            if not any(map(self._block.add, self._tiers.clues(entry, why))):
-                self._block.left_out[entry.id] = "room"
+            if not self._block.add_one_of(self._tiers.clues(entry, why)):
                 break
             added += 1
         self._lines -= added

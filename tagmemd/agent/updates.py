@@ -58,7 +58,7 @@ class Updates:
             if block.items and not block.fits(notice, now):
                 continue
             if block.add(notice):
-                any(block.add(item._replace(mark="")) for item in (now, *tiers.clues(entry, "room")))
+                block.add_one_of(item._replace(mark="") for item in (now, *tiers.clues(entry, "room")))
 
     def add_new_pinned(self) -> None:
         for entry in self._tiers.pinned()[: self._tiers.settings.snapshot.max_pinned]:
@@ -107,8 +107,7 @@ class Updates:
             block.left_out[entry.id] = "seen"
             return
         clues = self._tiers.clues(entry, "room")
-        if not any(block.add(clue._replace(mark=clue.mark or named_mark(entry)), up_to) for clue in clues):
-            block.left_out[entry.id] = "room"
+        block.add_one_of((clue._replace(mark=clue.mark or named_mark(entry)) for clue in clues), up_to)
 
     def _is_known(self, entry: Entry) -> bool:
         """Whether the model already has all that may be sent of it here."""

@@ -1,6 +1,5 @@
 """Whatever becomes of the daemon, the user's turn completes."""
 
-import json
 import os
 import signal
 import subprocess
@@ -8,7 +7,7 @@ import sys
 
 import pytest
 
-from tagmemd import paths
+from tagmemd.install.plugin import copy_plugin, plugin_dir
 from tests.dsh.impostor import impostor
 from tests.support.dsh import Dsh, call
 from tests.support.waiting import eventually
@@ -75,13 +74,8 @@ def test_an_installed_copy_starts_the_daemon_without_path_or_variables(daemon, t
     daemon.cli("write", "The otter is brown", "--project", "shop")
     daemon.cli("stop")
     (daemon.home / "dsh-tools.json").unlink(missing_ok=True)
-    plugin = tmp_path / "插件 copy"
-    plugin.mkdir()
-    for source in (paths.bundled("contrib") / "dsh").iterdir():
-        (plugin / source.name).write_bytes(source.read_bytes())
-    launch = {"home": str(daemon.home), "command": [sys.executable, "-m", "tagmemd", "serve"]}
-    (plugin / "launch.json").write_text(json.dumps(launch), "utf-8")
-    with Dsh(tmp_path, daemon, plugin=plugin) as host:
+    copy_plugin(daemon.home)
+    with Dsh(tmp_path, daemon, plugin=plugin_dir(daemon.home)) as host:
         host.env |= {"TAGMEMD_HOME": "", "PATH": os.defpath}
         host.prepare("headless")
         done = subprocess.run(
