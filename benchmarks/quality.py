@@ -23,7 +23,7 @@ from pathlib import Path
 from statistics import mean
 from typing import Any
 
-from benchmarks.rig import Connection, fill
+from benchmarks.rig import Connection, fill, print_table
 from tagmemd.engine.entry import ACTIVE, DISTILLED, INFERRED, ON_DEMAND, STABLE, UNIVERSAL, Entry
 from tests.support.daemon import Daemon
 
@@ -77,7 +77,7 @@ def ask(client: Connection, query: Record, ids: dict[str, str]) -> tuple[float, 
     )
 
 
-def measure(folder: Path, model: str, shuffle: bool) -> None:
+def measure(folder: Path, model: str, shuffle: bool) -> Iterator[list[object]]:
     halves: dict[str, list[tuple[float, float, float]]] = {"tuned on": [], "held out": []}
     queries = by_group(folder / "queries.jsonl")
     for group, corpus in by_group(folder / "corpus.jsonl").items():
@@ -90,8 +90,8 @@ def measure(folder: Path, model: str, shuffle: bool) -> None:
                 half = "held out" if zlib.crc32(query["id"].encode()) % 2 else "tuned on"
                 halves[half].append(ask(client, query, ids))
     for half, results in (halves | {"all": [*halves["tuned on"], *halves["held out"]]}).items():
-        figures = " | ".join(f"{100 * mean(column):.1f}" for column in zip(*results, strict=True))
-        print(f"| {folder.name} | {half} | {len(results)} | {figures} |", flush=True)
+        figures = (f"{100 * mean(column):.1f}" for column in zip(*results, strict=True))
+        yield [folder.name, half, len(results), *figures]
 
 
 if __name__ == "__main__":
@@ -101,6 +101,11 @@ if __name__ == "__main__":
     parser.add_argument("--sets", nargs="+", default=SETS)
     parser.add_argument("--shuffle", action="store_true")
     options = parser.parse_args()
-    print("| Set | Queries | Count | Recall@10 | MRR@10 | In context |\n|---|---|---|---|---|---|")
-    for name in options.sets:
-        measure(options.datasets / name, options.model, options.shuffle)
+    print_table(
+        ["Set", "Queries", "Count", "Recall@10", "MRR@10", "In context"],
+        [
+            row
+            for name in options.sets
+            for row in measure(options.datasets / name, options.model, options.shuffle)
+        ],
+    )

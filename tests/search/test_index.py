@@ -37,7 +37,7 @@ def opened(folder, documents):
 def indexed(monkeypatch):
     """The keys that are given to tantivy."""
     keys, record = [], store._stored
-    monkeypatch.setattr(store, "_stored", lambda key, document: keys.append(key) or record(key, document))
+    monkeypatch.setattr(store, "_stored", lambda key, *rest: keys.append(key) or record(key, *rest))
     return keys
 
 
@@ -76,6 +76,19 @@ def test_after_edits_while_stopped_only_they_are_indexed(opened, documents, inde
         assert found(catalog, "kafka") == set(documents) - {"key1", "new"}
         eventually(catalog.is_settled)
     assert sorted(indexed) == ["key1", "new"]
+
+
+def test_ranking_is_the_same_where_the_index_stores_no_passages(opened, folder, documents, monkeypatch):
+    documents |= {"title": Document("a note", title="kafka"), "aside": Document("缓存", aside="kafka")}
+    answers = []
+    for most in (1000, 0):
+        monkeypatch.setattr(store, "_MOST_PASSAGES", most)
+        store.erase(folder)
+        with opened() as catalog:
+            eventually(catalog.is_settled)
+            answers.append((catalog.rank("kafka 缓存", 3), catalog.similar("kafka note n7")))
+    assert answers[0] == answers[1]
+    assert [match.key for match in answers[0][1]] == ["key7"]
 
 
 def test_a_stamp_left_from_an_earlier_commit_is_not_believed(opened, folder, documents):

@@ -68,11 +68,8 @@ class Finder:
         *,
         offset: int = 0,
         chosen: Filter = Filter(),  # noqa: B008
-        accept: Test | None = None,
         projects: Collection[str] = (),
     ) -> Ranking:
-        if accept:
-            chosen = Filter(accept)
         by_id = self._library.table.by_id
         tags = _tag_tests(chosen.clauses)
         accept = None if tags and len(tags) == len(chosen.clauses) else chosen.accept
@@ -121,12 +118,11 @@ class Finder:
         keys: list[str] = []
         arriving: list[str] = []
         for before, after in change.rows:
-            for entry in (before, after):
-                if entry:
-                    # A row is retired, or live again, through the note of another.
-                    replaced = superseded_ids(entry) if entry.note else ()
-                    keys += replaced
-                    (arriving if is_bulk and not before else keys).append(entry.id)
+            for entry in filter(None, (before, after)):
+                (arriving if is_bulk and not before else keys).append(entry.id)
+                # A row is retired, or live again, through the note of another.
+                if entry.note:
+                    keys += superseded_ids(entry)
         self._catalog.touch(keys, self._library.fingerprint(), arriving=arriving)
         self._meaning.touch(keys + arriving)
 

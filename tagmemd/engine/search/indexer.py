@@ -10,6 +10,7 @@ from pathlib import Path
 from tagmemd.engine.search.document import Reader
 from tagmemd.engine.search.pending import Draft, Pending
 from tagmemd.engine.search.store import DamagedIndex, Store, erase
+from tagmemd.engine.search.tokeniser import forget_words
 from tagmemd.engine.search.view import View
 
 log = logging.getLogger(__name__)
@@ -71,7 +72,7 @@ class Indexer:
             if len(self._pending.raw) <= _MOST_FILED:
                 self._pending.file(_MOST_FILED)
             raw = self._pending.raw.copy()
-            view = View(self._pending, raw, self._turn)
+            view = View(self._pending, self._read, raw, self._turn)
         if raw:
             view.hide_replaced()
         return view
@@ -80,7 +81,7 @@ class Indexer:
         """For the write path, which cannot wait: during a big change it sees only the latest drafts."""
         with self._state:
             self._pending.file(_LATEST)
-            return View(self._pending, {}, self._turn)
+            return View(self._pending, self._read, {}, self._turn)
 
     def await_arrivals(self, report: Callable[[int, int], None]) -> None:
         total = len(self._arriving)
@@ -212,6 +213,8 @@ class Indexer:
             self._pending = Pending(snapshot, left)
             settled, version = not self._has_work(), self._version
             self._state.notify_all()
+        if len(batch) > _ENOUGH:
+            forget_words()
         if settled:
             self._store.stamp(version)
             self._failures = 0

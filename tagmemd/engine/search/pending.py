@@ -2,29 +2,37 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
+from dataclasses import dataclass
 from itertools import islice
 
-from tagmemd.engine.search.document import Document, Reader, Record, without_secrets
+from tagmemd.engine.search.document import Document, Reader, Record
 from tagmemd.engine.search.store import Snapshot
-from tagmemd.engine.search.tokeniser import narrow
 
 # The fewest letters that are completed to a word.
 OPENING = 4
 
 
+@dataclass(eq=False)
+class Page:
+    """The raw texts of some drafts, as a sweep reads them."""
+
+    keys: list[str]
+    texts: bytes
+
+
 class Draft:
     """A key whose document changed since the last commit. A first build makes very many, so each is lazy."""
 
-    __slots__ = ("_held", "_read", "_record", "_text", "key", "overtaken")
+    __slots__ = ("_held", "_read", "_record", "key", "overtaken", "page")
 
     def __init__(self, key: str, read: Reader) -> None:
         self.key = key
         # An earlier version reached the index after this draft was made.
         self.overtaken = False
+        self.page: Page | None = None
         self._read = read
         self._held: bool | None = None
         self._record: Record | None = None
-        self._text: str | None = None
 
     def document(self) -> Document | None:
         return self._record.document if self._record else self._read(self.key)
@@ -40,12 +48,6 @@ class Draft:
             self._record = record
         return record
 
-    def text(self) -> str:
-        if self._text is None:
-            document = self.document()
-            self._text = narrow(without_secrets("\n".join(document[:3]))).lower() if document else ""
-        return self._text
-
 
 class Pending:
     """What one snapshot lacks. A draft is `raw` at first, and `filed` once it can be looked up by term."""
@@ -55,7 +57,7 @@ class Pending:
         self.raw = drafts
         self.filed: dict[str, Draft] = {}
         # Only appended to, so a search can read it without a lock. It may name drafts that are out of date.
-        self.holders: dict[str, list[Draft]] = defaultdict(list)
+        self.holders: dict[str, list[Draft]] = {}
         # The filed terms that a part of a word may begin, by their opening letters.
         self.openings: dict[str, list[str]] = defaultdict(list)
         # The filed keys that the snapshot has too.
@@ -78,12 +80,13 @@ class Pending:
         holders = self.holders
         for draft in list(islice(reversed(self.raw.values()), most)):
             if record := draft.record(keep=True):
-                terms = set(record.terms.split())
-                for term in terms.difference(holders):
+                for term in set(record.terms.split()):
+                    if term in holders:
+                        holders[term].append(draft)
+                        continue
+                    holders[term] = [draft]
                     if len(term) > OPENING:
                         self.openings[term[:OPENING]].append(term)
-                for term in terms:
-                    holders[term].append(draft)
             if draft.replaces(self.snapshot):
                 self.replaced.add(draft.key)
             self.filed[draft.key] = self.raw.pop(draft.key)

@@ -64,16 +64,16 @@ class Search:
         """Score one more document, if the search may show it, whether or not its words match."""
         if key in self.passages:
             return True
-        if key in self._reached:
-            found = self._view.passage(key)
-        else:
-            document, accept = self._read(key), self._scope.accept
-            is_shown = document and self._scope.shows(document) and (not accept or accept(key))
-            found = Passage.of(document) if document and is_shown else None
-            self.total += bool(found and not self._query.matches(found.form))
-        if found:
-            self.passages[key] = found
-        return bool(found)
+        if not (key in self._reached or self._is_shown(key)) or not (found := self._view.passage(key)):
+            return False
+        self.passages[key] = found
+        if key not in self._reached and not self._query.matches(found.form):
+            self.total += 1
+        return True
+
+    def _is_shown(self, key: str) -> bool:
+        document, accept = self._read(key), self._scope.accept
+        return bool(document and self._scope.shows(document) and (not accept or accept(key)))
 
     def scores(self, neighbours: Neighbours | None) -> dict[str, float]:
         average = sum(found.size for found in self.passages.values()) / (len(self.passages) or 1) or 1

@@ -28,6 +28,9 @@ _KEY_FIELDS = ("key0", "key1", "key2")
 _KEY = struct.Struct("<3Q")
 _BODY_BOUNDS = struct.Struct("<II")
 _FOOTER = struct.Struct("<II")
+# Reading a passage is several times quicker than making it again, but what is read stays in memory.
+# So an index of this many documents stores no more of them.
+_MOST_PASSAGES = 20_000
 _WRITER_BYTES = 24_000_000
 # tantivy drops a term of 64 KB, and a character can take 12 bytes here.
 _LONGEST_TAG = 5000
@@ -38,7 +41,6 @@ def _schema() -> tantivy.Schema:
     builder.add_text_field("terms", tokenizer_name="whitespace", index_option="freq")
     builder.add_text_field("key", stored=True, tokenizer_name="raw", index_option="basic")
     builder.add_text_field("tags", tokenizer_name="whitespace", index_option="basic")
-    # Reading a normal form is several times quicker than making it again.
     builder.add_bytes_field("passage", stored=True)
     builder.add_boolean_field("retired", indexed=True)
     for name in (*_KEY_FIELDS, "digest"):
@@ -124,9 +126,10 @@ class Snapshot:
             found = dict(zip(self._keys(addresses), addresses, strict=True)) if addresses else {}
             return result.count if count else len(found), found  # type: ignore[attr-defined]
 
-    def passage(self, address: Address) -> Passage:
+    def passage(self, address: Address) -> Passage | None:
         with _GUARD:
-            data = self._searcher.doc(address)["passage"][0]
+            if not (data := self._searcher.doc(address).get_first("passage")):
+                return None
             form = data[_BODY_BOUNDS.size :]
             body_start, body_end = _BODY_BOUNDS.unpack_from(data)
             return Passage(form.decode(), body_start, body_end, len(form))
@@ -199,7 +202,7 @@ class Store:
                 if known.holds(key):
                     self._writer.delete_documents_by_term("key", key)
                 if record:
-                    self._writer.add_document(_stored(key, record))
+                    self._writer.add_document(_stored(key, record, known.size < _MOST_PASSAGES))
 
     def commit(self) -> None:
         writer, self._writer = self._writer, None
@@ -273,13 +276,14 @@ def erase(folder: Path) -> None:
     shutil.rmtree(folder, ignore_errors=True)
 
 
-def _stored(key: str, record: Record) -> tantivy.Document:
+def _stored(key: str, record: Record, with_passage: bool) -> tantivy.Document:
     document, (form, body_start, body_end, _), terms = record
     stored = tantivy.Document()
     stored.add_text("terms", terms)
     stored.add_text("key", key)
     stored.add_text("tags", " ".join(starmap(_tag_term, enumerate(document.tags))))
-    stored.add_bytes("passage", _BODY_BOUNDS.pack(body_start, body_end) + form.encode())
+    if with_passage:
+        stored.add_bytes("passage", _BODY_BOUNDS.pack(body_start, body_end) + form.encode())
     if document.retired:
         stored.add_boolean("retired", True)
     stored.add_unsigned("digest", document.digest())

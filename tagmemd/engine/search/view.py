@@ -2,15 +2,14 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import AbstractContextManager
-from itertools import chain, compress, islice, repeat
-from operator import contains
+from itertools import chain, islice
 
-from tagmemd.engine.search.document import Document, Passage, TagTests
+from tagmemd.engine.search import sweep
+from tagmemd.engine.search.document import Document, Passage, Reader, TagTests
 from tagmemd.engine.search.pending import OPENING, Draft, Pending
 from tagmemd.engine.search.store import Address, Probe
-from tagmemd.engine.search.tokeniser import is_cjk
 
 _MOST_SWEPT_TERMS = 12
 
@@ -19,13 +18,14 @@ class View:
     """The `raw` drafts are too many to tokenise, so their text is swept, in `turn` with the indexer."""
 
     def __init__(
-        self, pending: Pending, raw: Mapping[str, Draft], turn: AbstractContextManager[object]
+        self, pending: Pending, read: Reader, raw: Mapping[str, Draft], turn: AbstractContextManager[object]
     ) -> None:
         self._snapshot = pending.snapshot
         self._filed = pending.filed.copy()
         self._filed_holders = pending.holders
         self._openings = pending.openings
         self._replaced = list(pending.replaced)
+        self._read = read
         self._raw = raw
         self._turn = turn
         self._holders: dict[str, list[str]] = {}
@@ -48,7 +48,9 @@ class View:
             drafts = self._filed_holders.get(term)
             holders[term] = [draft.key for draft in drafts if filed.get(draft.key) is draft] if drafts else []
         if self._raw:
-            self._sweep(wanted[:_MOST_SWEPT_TERMS])
+            with self._turn:
+                for term, keys in sweep.holders(self._raw, wanted[:_MOST_SWEPT_TERMS]).items():
+                    holders[term] += keys
         for term, committed in zip(wanted, self._snapshot.frequencies(wanted), strict=True):
             self._frequencies[term] = min(self.size, committed + len(holders[term]))
 
@@ -58,14 +60,6 @@ class View:
     def rarity(self, term: str) -> float:
         frequency = self._frequencies.get(term, 0)
         return math.log(1 + (self.size - frequency + 0.5) / (frequency + 0.5))
-
-    def _sweep(self, terms: Collection[str]) -> None:
-        with self._turn:
-            texts = [draft.text() for draft in self._raw.values()] if terms else []
-            for term in terms:
-                # The stem of "proxy" is "proxi".
-                needle = term.removesuffix("i") if len(term) > 3 and not is_cjk(term) else term
-                self._holders[term] += compress(self._raw, map(contains, texts, repeat(needle)))
 
     def completions(self, prefix: str, limit: int) -> list[str]:
         filed = sorted(term for term in self._openings.get(prefix[:OPENING], ()) if term.startswith(prefix))
@@ -83,19 +77,21 @@ class View:
         return total, list(found)
 
     def passage(self, key: str) -> Passage | None:
-        """Of a key that `committed` or `waiting` gave."""
-        if address := self._addresses.get(key):
-            return self._snapshot.passage(address)
-        record = self._draft(key).record()
-        return record.passage if record else None
+        if draft := self._filed.get(key):
+            return record.passage if (record := draft.record()) else None
+        if (address := self._addresses.get(key)) and (stored := self._snapshot.passage(address)):
+            return stored
+        return Passage.of(document) if (document := self._read(key)) else None
 
     def waiting(self, probe: Probe, shows: Callable[[Document], bool], limit: int | None = None) -> list[str]:
         """The drafts that match, roughly the best first."""
         if not self._filed and not self._raw:
             return []
         holders = self._holders
-        strays = Counter(chain.from_iterable(holders[term] for term in probe.strays))
-        weights = {key: 0.0 for key, shared in strays.items() if shared >= probe.quorum}
+        weights: dict[str, float] = {}
+        if probe.strays:
+            strays = Counter(chain.from_iterable(holders[term] for term in probe.strays))
+            weights = {key: 0.0 for key, shared in strays.items() if shared >= probe.quorum}
         for term in probe.leads:
             weights.update(dict.fromkeys(holders[term], 0.0))
         for term, boost in chain(probe.leads.items(), probe.strays.items()):

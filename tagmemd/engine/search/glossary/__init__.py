@@ -1,4 +1,7 @@
-"""Words that mean the same, in English and Chinese. Each line of the text files here is one meaning."""
+"""Words that mean the same, in English and Chinese. Each line of the text files here is one meaning.
+
+A language model wrote the lists.
+"""
 
 from collections.abc import Iterator
 from functools import cache
