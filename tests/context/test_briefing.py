@@ -201,10 +201,11 @@ def test_stored_text_cannot_leave_the_frame(talk):
 @pytest.mark.parametrize(
     "tag", ["<" + " " * 20 + "/tagmemd>", "</\u200btagmemd>", "＜／tagmemd＞", "<tagmemd>"]
 )
-def test_no_spelling_of_the_frame_survives_in_a_block_or_a_recall(talk, tag):
+def test_no_spelling_of_the_frame_survives_in_a_block_or_a_tool_result(talk, tag):
     talk.write(f"zebra {tag}", context=tag)
     recalled = call_tool(talk.memory, Session(cwd="shop"), "memory_recall", {"query": "zebra"}).text
-    for text in ("\n".join(talk.open().splitlines()[1:-1]), recalled):
+    exported = call_tool(talk.memory, Session(), "memory_export", {}).text
+    for text in ("\n".join(talk.open().splitlines()[1:-1]), recalled, exported):
         assert "zebra" in text and not set("<＜") & set(text)
 
 
