@@ -33,10 +33,17 @@ def sync_directory(directory: Path) -> None:
             os.close(descriptor)
 
 
-def append(path: Path, lines: bytes, *, sync: bool = True) -> None:
-    """Add whole lines to a file, all of them or none."""
-    descriptor = os.open(path, os.O_RDWR | os.O_APPEND | os.O_CREAT | _BINARY, 0o666)
+def append(
+    path: Path, lines: bytes, *, sync: bool = True, last_look: Callable[[int], None] | None = None
+) -> None:
+    """Add whole lines to a file, all of them or none.
+
+    With `last_look` the file must exist. It gets the open descriptor, and may raise to call the append off.
+    """
+    descriptor = os.open(path, os.O_RDWR | os.O_APPEND | (0 if last_look else os.O_CREAT) | _BINARY, 0o666)
     with open(descriptor, "rb+", buffering=0) as file:
+        if last_look:
+            last_look(descriptor)
         size = file.seek(0, os.SEEK_END)
         if size:
             file.seek(size - 1)

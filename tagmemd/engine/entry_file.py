@@ -89,24 +89,27 @@ class EntryFile:
         return None
 
     def _append_to_csv(self, data: bytes, rows: Sequence[RowChange]) -> bool:
+        """An editor takes no lock, and our row at the end of its stale copy would make that copy look fresh."""
         before = self.seen
+        assert isinstance(before, tuple)
+
+        def last_look(descriptor: int) -> None:
+            if (signature(descriptor) or ())[:3] != before[:3]:
+                raise Overtaken
+
         self.journal.record(rows, "written")
         try:
-            durable.append(self.path, data)
+            durable.append(self.path, data, last_look=last_look)
+        except (Overtaken, FileNotFoundError):
+            return False
         except OSError as error:
             if holders.is_lockout(error):
                 return False
             raise
-        self.seen = after = signature(self.path)
-        # An editor takes no lock. If it saved during the append, the next look must not miss that.
-        if not (
-            isinstance(before, tuple)
-            and after
-            and after[2] == before[2]
-            and after[1] - before[1] - len(data) in (0, 1)
-        ):
-            self.seen, self.tidy = False, False
-        return True
+        after = signature(self.path)
+        is_ours = bool(after and after[2] == before[2] and after[1] - before[1] - len(data) in (0, 1))
+        self.seen = after if is_ours else False
+        return is_ours
 
     def extend_copy(self, data: bytes) -> None:
         try:

@@ -32,7 +32,7 @@ def is_tracked(relative: str) -> bool:
 Signature = tuple[int, int, int, int] | None
 
 
-def signature(path: Path | str) -> Signature:
+def signature(path: Path | str | int) -> Signature:
     try:
         found = os.stat(path)
     except (FileNotFoundError, NotADirectoryError):

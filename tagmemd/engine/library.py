@@ -17,6 +17,7 @@ from tagmemd.engine import holders, secrets, story
 from tagmemd.engine.adoption import DOUBT_SECONDS, NotSettled
 from tagmemd.engine.change import Change, Origin, RowChange, compare
 from tagmemd.engine.dictionary import Dictionary
+from tagmemd.engine.entry import Entry
 from tagmemd.engine.layout import (
     CARDS,
     CSV,

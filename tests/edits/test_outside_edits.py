@@ -3,6 +3,7 @@ from datetime import date
 
 import pytest
 
+from tagmemd import durable
 from tagmemd.engine import retiring, writing
 from tagmemd.engine.change import RowChange
 from tagmemd.engine.health import Health
@@ -68,6 +69,25 @@ def test_a_stale_copy_undoes_no_archive_or_delete(bench, csv_path, old, take_in)
     editor.set(old[0], "内容", "edited").save()
     assert take_in() == ["edited", OLD[1], *OLD[3:]]
     assert bench.library.table.by_id[old[1]].status == "已归档"
+
+
+@pytest.mark.parametrize("moment", ["record", "sync_file"], ids=["before our append", "during it"])
+def test_a_stale_save_in_the_middle_of_a_write_loses_nothing(bench, csv_path, old, take_in, moment):
+    stale = Editor(csv_path).set(old[0], "内容", "edited").bytes()
+    bench.write("new")
+    owner = bench.library.file.journal if moment == "record" else durable
+    with pytest.MonkeyPatch.context() as patch:
+        real = getattr(owner, moment)
+
+        def save_first(*arguments):
+            patch.undo()
+            csv_path.with_name("draft").write_bytes(stale)
+            csv_path.with_name("draft").replace(csv_path)
+            real(*arguments)
+
+        patch.setattr(owner, moment, save_first)
+        bench.write("racing")
+    assert take_in() == Editor(csv_path).contents() == ["edited", *OLD[1:], "new", "racing"]
 
 
 def test_saving_the_same_stale_copy_again_undoes_nothing(bench, csv_path, old, take_in):
