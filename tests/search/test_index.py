@@ -83,7 +83,7 @@ def test_ranking_is_the_same_where_the_index_stores_no_passages(opened, folder, 
     answers = []
     for most in (1000, 0):
         monkeypatch.setattr(store, "_MOST_PASSAGES", most)
-        store.erase(folder)
+        shutil.rmtree(folder, ignore_errors=True)
         with opened() as catalog:
             eventually(catalog.is_settled)
             answers.append((catalog.rank("kafka 缓存", 3), catalog.similar("kafka note n7")))

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tagmemd.engine.search import glossary, overlap, tokens
-from tagmemd.engine.search.tokeniser import needle, normal_form
+from tagmemd.engine.search import glossary
+from tagmemd.engine.search.tokeniser import needle, normal_form, overlap, tokens
 
 
 @pytest.mark.parametrize(

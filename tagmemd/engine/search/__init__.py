@@ -9,19 +9,16 @@
     catalog.close()
 
 A search asks the tantivy index for candidates (`store`), adds the changes that it has not committed yet
-(`indexer`, `view`), and scores the best few dozen closely (`search`, `scoring`).
+(`pending`, `view`), and scores the best few dozen closely (`search`, `scoring`). `indexer` commits.
 
 `read(key)` gives a `Document(body, title, aside)`, or None for a key that is gone. It is called from any
 thread, and for some dozens of keys in each search, so it should answer from memory. `version` names the
 state of all documents: an index saved under the same version reopens unchecked. Leave it out and the
 documents are compared with the index at each start.
-
-`tokens(text)` is the tokeniser, and `overlap(tokens(a), tokens(b))` the Jaccard similarity of two texts.
 """
 
-from tagmemd.engine.search.catalog import Catalog, Match
+from tagmemd.engine.search.catalog import Catalog
 from tagmemd.engine.search.document import Document
-from tagmemd.engine.search.finder import Finder, Hit, Ranking
-from tagmemd.engine.search.tokeniser import overlap, tokens
+from tagmemd.engine.search.finder import Finder
 
-__all__ = ["Catalog", "Document", "Finder", "Hit", "Match", "Ranking", "overlap", "tokens"]
+__all__ = ["Catalog", "Document", "Finder"]

@@ -93,7 +93,7 @@ class Finder:
         """Live entries worth sending unasked with a user's message."""
         return self._hits(self._catalog.relevant(message, limit, prefer=partial(self._preference, projects)))
 
-    def await_arrivals(self, report: Callable[[int, int], None] = lambda done, total: None) -> None:
+    def await_arrivals(self, report: Callable[[int, int], None]) -> None:
         """After an import or a sync, and outside the write lock: return once searches find its rows."""
         self._catalog.await_arrivals(report)
 

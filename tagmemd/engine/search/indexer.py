@@ -8,8 +8,9 @@ from itertools import chain, islice
 from pathlib import Path
 
 from tagmemd.engine.search.document import Reader
+from tagmemd.engine.search.files import erase, is_at
 from tagmemd.engine.search.pending import Draft, Pending
-from tagmemd.engine.search.store import DamagedIndex, Store, erase
+from tagmemd.engine.search.store import DamagedIndex, Store
 from tagmemd.engine.search.tokeniser import forget_words
 from tagmemd.engine.search.view import View
 
@@ -136,8 +137,7 @@ class Indexer:
 
     def _open(self, version: str) -> None:
         try:
-            store = Store(self._folder)
-            self._adopt(store, checked=store.is_at(version))
+            self._adopt(Store(self._folder), checked=is_at(self._folder, version))
         except DamagedIndex as error:
             log.warning("the search index could not be opened (%s) and is built again", error)
             self._start_over()

@@ -1,13 +1,9 @@
 """The tantivy index: terms in, keys out. It knows nothing of where documents come from."""
 
 import ctypes
-import json
-import shutil
 import struct
 import sys
-import zlib
 from collections.abc import Callable, Collection, Iterable, Mapping
-from contextlib import suppress
 from functools import cached_property, lru_cache
 from itertools import starmap
 from pathlib import Path
@@ -17,17 +13,15 @@ from urllib.parse import quote, unquote
 import tantivy
 from tantivy import Occur, Query
 
+from tagmemd.engine.search import files
 from tagmemd.engine.search.document import Passage, Record, TagTests, without_secrets
 
 Address = tantivy.DocAddress
 
-# Raise it with any change to the schema or the tokeniser, so that saved indexes are built again.
-_FORMAT = "4"
 # Numbers can be read for all hits in one call and stored text cannot, so a short key is kept as numbers.
 _KEY_FIELDS = ("key0", "key1", "key2")
 _KEY = struct.Struct("<3Q")
 _BODY_BOUNDS = struct.Struct("<II")
-_FOOTER = struct.Struct("<II")
 # Reading a passage is several times quicker than making it again, but what is read stays in memory.
 # So an index of this many documents stores no more of them.
 _MOST_PASSAGES = 20_000
@@ -185,7 +179,7 @@ class Store:
         self._writer: tantivy.IndexWriter | None = None
         with _GUARD:
             if folder:
-                _prepare(folder)
+                files.prepare(folder)
             self._index = tantivy.Index(_SCHEMA, str(folder) if folder else None)
 
     def snapshot(self) -> Snapshot:
@@ -213,67 +207,15 @@ class Store:
             _return_memory()
 
     def stamp(self, version: str) -> None:
-        """Note that the last commit holds exactly this version of the documents."""
-        if self._folder and version and not self.is_at(version):
+        if self._folder:
             with _GUARD:
-                (self._folder / "stamp").write_text(_stamp(self._folder, version), "utf-8")
-
-    def is_at(self, version: str) -> bool:
-        with suppress(OSError, ValueError):
-            if self._folder and version:
-                return (self._folder / "stamp").read_text("utf-8") == _stamp(self._folder, version)
-        return False
+                files.stamp(self._folder, version)
 
 
 def _return_memory() -> None:
     """glibc keeps what a writer's threads have freed, some 40 MB, until it is told to let go."""
     if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
         trim(0)
-
-
-def _meta(folder: Path) -> dict[str, object]:
-    return dict(json.loads((folder / "meta.json").read_bytes()))
-
-
-def _stamp(folder: Path, version: str) -> str:
-    # The opstamp ties the note to one commit, so a crash before the next note cannot leave a false one.
-    return f"{_meta(folder)['opstamp']} {version}"
-
-
-def _prepare(folder: Path) -> None:
-    marker = folder / "format"
-    if not marker.exists() or marker.read_bytes() != _FORMAT.encode():
-        erase(folder)
-        folder.mkdir(parents=True, exist_ok=True)
-        marker.write_bytes(_FORMAT.encode())
-        return
-    segments = cast(list[dict[str, str]], _meta(folder)["segments"])
-    in_use = {segment["segment_id"].replace("-", "") for segment in segments}
-    for path in folder.glob("?" * 32 + ".*"):
-        if path.name[:32] in in_use:
-            _verify(path)
-        else:
-            with suppress(OSError):
-                path.unlink()
-
-
-def _verify(path: Path) -> None:
-    """tantivy ends each file with a checksum, but does not look at it when it reads."""
-    with path.open("rb") as file:
-        end = file.seek(-_FOOTER.size, 2)
-        length, _ = _FOOTER.unpack(file.read())
-        left = file.seek(end - length)
-        expected, checksum = json.loads(file.read(length))["crc"], 0
-        file.seek(0)
-        while block := file.read(min(left, 1 << 20)):
-            checksum, left = zlib.crc32(block, checksum), left - len(block)
-    if checksum != expected:
-        raise DamagedIndex(path.name)
-
-
-def erase(folder: Path) -> None:
-    # Windows keeps a file that a search still has open. The next opening clears it away.
-    shutil.rmtree(folder, ignore_errors=True)
 
 
 def _stored(key: str, record: Record, with_passage: bool) -> tantivy.Document:

@@ -11,7 +11,7 @@ from tagmemd.alerts import Alerts
 from tagmemd.config import Config
 from tagmemd.config.settings import Settings
 from tagmemd.engine.search.document import Reader
-from tagmemd.engine.search.store import erase
+from tagmemd.engine.search.files import erase
 from tagmemd.messages import say
 
 if TYPE_CHECKING:

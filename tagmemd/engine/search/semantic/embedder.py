@@ -9,9 +9,9 @@ import numpy as np
 
 from tagmemd import durable
 from tagmemd.engine.search.document import Reader, text_digest, without_secrets
+from tagmemd.engine.search.files import erase
 from tagmemd.engine.search.semantic.model import Model
 from tagmemd.engine.search.semantic.vectors import Cosines, Vectors
-from tagmemd.engine.search.store import erase
 
 
 class Embedder:
