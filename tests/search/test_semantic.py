@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from tagmemd.engine.filters import Filter
 from tagmemd.engine.search.semantic import ALERT
 from tests.support.waiting import eventually
 
@@ -46,7 +47,7 @@ def test_finds_by_meaning_with_a_model_from_the_hub(shelf):
     assert shelf.find(QUESTION) == shelf.relevant("a heart doctor for her irregular heartbeat") == [PHYSICIAN]
     assert shelf.find("5433") == [OTHERS[1]]
     assert shelf.find("medieval castles") == shelf.relevant("thanks") == []
-    assert shelf.find(QUESTION, accept=lambda entry: False) == []
+    assert shelf.find(QUESTION, chosen=Filter(lambda entry: False)) == []
     shelf.change(entry, entry._replace(status="已归档"))
     assert shelf.find(QUESTION) == []
 
