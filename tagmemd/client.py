@@ -42,7 +42,11 @@ def read_address(home: Path) -> Address | None:
         stored = json.loads(address_file(home).read_bytes())
         address = Address(stored["url"], stored["token"], stored["pid"])
         # Another account's program may have a dead daemon's port by now, and must not be sent the token.
-        if sys.platform != "win32":
+        if sys.platform == "win32":
+            import _winapi
+
+            _winapi.CloseHandle(_winapi.OpenProcess(_winapi.PROCESS_DUP_HANDLE, False, address.pid))
+        else:
             os.kill(address.pid, 0)
     except (OSError, ValueError, KeyError, TypeError):
         return None
