@@ -1,6 +1,6 @@
 """Which rows differ between two versions of the CSV, found without parsing the parts that they share."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 
 from tagmemd.engine.change import RowChange, compare
 from tagmemd.engine.entry import Entry
@@ -23,6 +23,26 @@ def changed_rows(old: bytes, new: bytes, *, limit: int | None = None) -> list[Ro
             before, after = (sheet.entries if sheet else () for sheet in sheets)
             return compare(before, after)
     return None
+
+
+def entries_after(
+    old: bytes, new: bytes, by_id: Mapping[str, Entry], rows: Sequence[RowChange]
+) -> list[Entry] | None:
+    """The entries of `new` in order, from those of `old` and the `rows` that differ. None if it must be parsed."""
+    header = _header(old)
+    if not (header and new.startswith(header) and new.endswith(b"\n")):
+        return None
+    changed = {row.entry.id: row.after for row in rows}
+    entries, in_quotes = [], 0
+    for block in _blocks(new, len(header)):
+        for line in block.split(b"\n")[:-1]:
+            if not in_quotes:
+                name = line[: line.find(b",")].decode(errors="replace")
+                if not (entry := changed[name] if name in changed else by_id.get(name)):
+                    return None
+                entries.append(entry)
+            in_quotes ^= line.count(b'"') & 1
+    return entries
 
 
 def find_row(data: bytes, entry_id: str) -> Entry | None:

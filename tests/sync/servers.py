@@ -33,9 +33,6 @@ def sshd(folder):
         "utf-8",
     )
     (folder / "known").write_text(f"[127.0.0.1]:{port} {(folder / 'host.pub').read_text('utf-8')}", "utf-8")
-    if os.geteuid() == 0:
-        # The system's ssh service makes this when it starts. In a container it never has.
-        os.makedirs("/run/sshd", 0o755, exist_ok=True)
     log = folder / "sshd.log"
     log.touch()
     with subprocess.Popen([SSHD, "-D", "-f", folder / "sshd_config", "-E", log]) as server:

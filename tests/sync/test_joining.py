@@ -115,7 +115,7 @@ def test_only_a_bare_repository_or_an_unused_folder_will_do(machine, tmp_path):
     a = machine("a")
     git(tmp_path, "init", "checkout")
     folders = {tmp_path / "checkout": "NOT_BARE", tmp_path: "NOT_BARE", a.root / "remote": "BAD_REMOTE"}
-    for folder, code in (folders | {tmp_path / "drive" / "memory.git": "OFFLINE"}).items():
+    for folder, code in (folders | {tmp_path / "drive" / "memory.git": "BAD_REMOTE"}).items():
         with pytest.raises(Refusal) as refusal:
             a.join(folder)
         assert refusal.value.code == code

@@ -4,7 +4,9 @@ import pytest
 
 from tagmemd.engine import retiring, writing
 from tagmemd.engine.conflicts import find_conflicts
-from tagmemd.engine.layout import INDEX, LEDGER
+from tagmemd.engine.layout import CSV, INDEX, LEDGER
+from tagmemd.engine.merging.lines import merge_misses
+from tagmemd.engine.sheet import read_sheet
 from tests.compaction.repos import git
 from tests.sync.machines import converge
 
@@ -153,10 +155,17 @@ def test_names_that_cannot_stand_together_are_both_kept(pair):
     assert sorted(kept.values()) == [b"a file", b"in a folder", b"lower", b"upper"]
 
 
+@pytest.mark.parametrize("snapshots", [False, True])
 @pytest.mark.parametrize("rewrites", [False, True])
-def test_writes_that_land_during_a_merge_are_kept(pair, monkeypatch, rewrites):
+def test_writes_that_land_during_a_merge_are_kept_and_never_wait_for_it(
+    pair, monkeypatch, rewrites, snapshots
+):
     a, b = pair
-    a.write("From the desktop")
+    used = a.ids[1]
+    writing.mark_used(a.library, used)
+    converge(a, b)
+    a.write('From the "desktop",\nin two lines')
+    writing.mark_used(a.library, used)
     if rewrites:
         a.edit(a.ids[0], keywords="pnpm")
     a.sync.run()
@@ -164,10 +173,36 @@ def test_writes_that_land_during_a_merge_are_kept(pair, monkeypatch, rewrites):
     write_commit, late = b.history.write_commit, []
 
     def overtaken(*arguments):
-        if len(late) < 2:
-            late.append(b.write(f"Written in mid-round {len(late)}").id)
+        late.append(b.write(f"Written in mid-round {len(late)}").id)
+        writing.mark_used(b.library, used)
+        if snapshots:
+            b.history.snapshot()
         return write_commit(*arguments)
 
     monkeypatch.setattr(b.history, "write_commit", overtaken)
     converge(a, b)
-    assert set(late) < set(a.ids) and len(a.ids) == 8 + len(late)
+    assert len(late) == 1 and late[0] in a.ids and (len(a.ids), a.uses(used)) == (9, 3)
+    assert a.library.table.entries == b.library.table.entries == read_sheet(b.files[CSV]).entries
+
+
+def test_an_edit_that_lands_during_a_merge_is_kept(pair, monkeypatch):
+    a, b = pair
+    a.edit(a.ids[0], keywords="pnpm")
+    a.sync.run()
+    b.write("From the laptop")
+    write_commit = b.history.write_commit
+
+    def overtaken(*arguments):
+        monkeypatch.setattr(b.history, "write_commit", write_commit)
+        b.edit(b.ids[1], keywords="yarn")
+        return write_commit(*arguments)
+
+    monkeypatch.setattr(b.history, "write_commit", overtaken)
+    converge(a, b)
+    assert [entry.keywords for entry in a.library.table.entries[:2]] == ["pnpm", "yarn"]
+
+
+def test_a_note_typed_into_the_misses_survives_a_merge():
+    base = b"# Misses\n\n| 2027-01-01 | one |\n"
+    merged = merge_misses(base, base + b"| 2027-01-02 | two |\n", b"Ask Li about these\n" + base)
+    assert merged == b"# Misses\n\nAsk Li about these\n| 2027-01-01 | one |\n| 2027-01-02 | two |\n"

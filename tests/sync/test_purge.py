@@ -156,10 +156,32 @@ def test_what_was_pushed_is_not_rewritten_and_the_reply_says_so(pair, remote):
         (clone / CSV).write_bytes((clone / CSV).read_bytes().replace(b"number 1", f"pwd={SECRET}".encode()))
     tip = converge(a, b)
     [remains] = a.purge.run(apply=True)["remains"]
-    assert "1 snapshots" in remains and str(remote) in remains
+    assert "pushed (1)" in remains and str(remote) in remains
     converge(a, b)
     git(remote, "merge-base", "--is-ancestor", tip, "main")
     assert f"Shared fact pwd={MASK}" in b.contents
+
+
+def test_a_purge_while_offline_ends_the_alert(pair):
+    a, _ = pair
+    a.edit(a.ids[0], content=f"pwd={SECRET}")
+    held_places(a)
+    a.purge.run(apply=True)
+    assert "SYNC_SECRET" not in a.alert_codes() and a.sync.status()["error"] is None
+    assert a.sync._seconds_until_due() <= 0
+
+
+def test_what_was_purged_with_sync_off_stays_away_when_it_is_on_again(pair, remote):
+    a, b = pair
+    entry_id = a.write("Wilhelmina owes the quokka money").id
+    writing.mark_used(a.library, entry_id)
+    converge(a, b)
+    a.sync.turn_off()
+    [remains] = a.purge.run(entry_id, whole=True, apply=True)["remains"]
+    assert str(remote) in remains and traces(a.root.parent, "Wilhelmina") == []
+    a.join(remote)
+    converge(a, b)
+    assert b"Wilhelmina" not in b.files[CSV] and (len(b.ids), b.uses(entry_id)) == (7, 1)
 
 
 def test_the_plugins_own_backups_are_named_and_left_alone(machine, tmp_path):

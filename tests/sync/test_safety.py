@@ -160,6 +160,27 @@ def test_a_mass_deletion_elsewhere_raises_an_alert_with_undo(pair):
     assert a.contents == [*before, "Written afterwards"] and b.alert_codes() == []
 
 
+def test_undo_covers_every_deletion_that_the_alert_stood_for(pair, remote):
+    a, _ = pair
+    before = a.contents
+    for _ in range(2):
+        with by_hand(remote) as clone:
+            keep_lines(clone / CSV, slice(-1))
+        a.sync.run()
+    assert a.sync.undo_deletion()["entries"] == 2 and a.contents == before
+
+
+def test_a_folder_whose_files_arrive_late_is_waited_for(pair, remote):
+    a, b = pair
+    a.write("On its way")
+    a.sync.run()
+    away = (remote / "objects/pack").rename(remote.with_name("pack"))
+    with pytest.raises(Refusal, match="still be delivering"):
+        b.sync.run()
+    away.rename(remote / "objects/pack")
+    assert b.sync.run()["received"] == 1
+
+
 def test_a_damaged_library_is_not_pushed(pair, remote):
     a, _ = pair
     with a.library.layout.csv.open("ab") as file:

@@ -1,7 +1,10 @@
+from functools import partial
+
 from pydantic import Field
 
 from tagmemd.api.parts import Parts
 from tagmemd.api.routing import Reply, Request, route
+from tagmemd.messages import say
 
 _ONE_LINE = r"^[^\x00-\x1f]*$"
 
@@ -23,15 +26,16 @@ def sync_status(parts: Parts, request: Request) -> Reply:
 @route("POST", "/sync")
 def sync_now(parts: Parts, request: Request) -> Reply:
     """Run a round. Replies when it has finished, with the state and `received`, `conflicts` and `pushed`."""
-    return parts.sync.run()
+    return _once_searchable(parts, parts.sync.run())
 
 
 @route("POST", "/sync/remote")
 def set_remote(parts: Parts, request: RemoteChoice) -> Reply:
     """What joining this remote would do. With `apply`, set it and run the first round."""
-    return parts.sync.set_remote(
+    reply = parts.sync.set_remote(
         request.url, apply=request.apply, username=request.username, token=request.token.strip()
     )
+    return _once_searchable(parts, reply)
 
 
 @route("POST", "/sync/off")
@@ -50,3 +54,8 @@ def allow_held(parts: Parts, request: Request) -> Reply:
 def undo_deletion(parts: Parts, request: Request) -> Reply:
     """Bring back the entries and cards whose deletion on another machine raised an alert."""
     return parts.sync.undo_deletion()
+
+
+def _once_searchable(parts: Parts, reply: Reply) -> Reply:
+    parts.finder.await_arrivals(partial(parts.progress.report, say("search.indexing")))
+    return reply

@@ -47,10 +47,7 @@ def prune(repo_dir: Path) -> None:
 
 def copy_history(source_dir: Path, tip: bytes, repo_dir: Path) -> None:
     with closing(Objects(source_dir)) as source:
-        try:
-            add_history(source.read, tip, repo_dir)
-        except Unreadable:
-            raise damaged(source_dir) from None
+        add_history(source.read, tip, repo_dir)
 
 
 def add_history(read: Read, tip: bytes, repo_dir: Path) -> None:

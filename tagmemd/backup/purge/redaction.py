@@ -6,7 +6,7 @@ import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
 
-from tagmemd.backup.sync.leaks import encoding_of
+from tagmemd.backup.sync.leaks import decoded
 from tagmemd.engine import cells
 from tagmemd.engine.entry import Entry
 from tagmemd.engine.header import Header, find_header
@@ -83,13 +83,12 @@ class Redaction:
         return "\n".join(line if _TRAILER.match(line) else cleaned(line) for line in text.split("\n"))
 
     def file(self, name: str, data: bytes) -> bytes:
-        encoding = encoding_of(data)
+        text, encoding = decoded(data)
         if encoding == "latin-1":
             # A binary file's offsets must stay true.
-            for text in filter(lambda text: len(text) >= _DISTINCTIVE, self.texts):
-                data = data.replace(text.encode(), b"*" * len(text.encode()))
+            for needle in (known.encode() for known in self.texts if len(known) >= _DISTINCTIVE):
+                data = data.replace(needle, b"*" * len(needle))
             return data
-        text = data.decode(encoding)
         cleaned = self._table(text) if name.endswith(".csv") else self._prose(text)
         return data if cleaned == text else cleaned.encode(encoding)
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Container
 from contextlib import closing
+from functools import lru_cache
 from pathlib import Path
 
 from dulwich.objects import parse_tree
@@ -29,6 +30,8 @@ class _Rewrite:
         self._cleaned: dict[bytes, bytes] = {}
         self._made: dict[bytes, Stored] = {}
         self._sources: dict[bytes, Version] = {}
+        # A version is read to be stored, and again as the next one's base.
+        self.read = lru_cache(maxsize=4)(self._read)
         self.commits: dict[bytes, bytes] = {}
         # The commits that hold the text, by whether they are published.
         self.holding = {False: 0, True: 0}
@@ -45,7 +48,7 @@ class _Rewrite:
             else:
                 self._sources[new] = version
 
-    def read(self, id: bytes) -> Stored:
+    def _read(self, id: bytes) -> Stored:
         if id in self._sources:
             return self._clean(self._sources[id])
         return self._made.get(id) or self._objects.read(id)

@@ -155,9 +155,11 @@ class Purge:
         return []
 
     def _remains(self, redaction: Redaction, published: int) -> list[str]:
-        remains = []
+        remains, state = [], self._sync.state.current
         if published:
-            remains.append(say("purge.published", count=published, url=self._sync.state.current.url))
+            remains.append(say("purge.published", count=published, url=state.url))
+        if redaction.texts and state.left_url not in ("", state.url):
+            remains.append(say("purge.former_remote", url=state.left_url))
         if (folder := self._backups.folder()) and folder.dir.is_dir():
             sets = {stamp: flat.paths(folder.dir, stamp).values() for stamp in flat.stamps(folder.dir)}
             held = [stamp for stamp, paths in sets.items() if any(copies.redacted(paths, redaction))]

@@ -14,6 +14,8 @@ from tagmemd.backup.sync.leaks import find_leaks, unpublished
 from tagmemd.backup.sync.outgoing import Commits
 from tagmemd.backup.sync.remote import Rejected, Remote
 from tagmemd.engine import secrets
+from tagmemd.errors import Refusal
+from tagmemd.messages import say
 
 
 def exchange(request: Message) -> Message:
@@ -23,7 +25,9 @@ def exchange(request: Message) -> Message:
     with closing(Objects(repo_dir)) as objects:
         remote: Remote
         if address.kind == "folder":
-            remote = Folder(Path(address.url), repo_dir)
+            remote = Folder(path := Path(address.url), repo_dir)
+            if request["setup"] and not path.parent.is_dir():
+                raise Refusal("BAD_REMOTE", say("sync.no_parent", path=path.parent))
             if request["setup"] and remote.is_unused():
                 if request["setup"] == "preview":
                     return {"theirs": None}

@@ -10,6 +10,7 @@ from dulwich.refs import HEADREF, Ref
 from dulwich.repo import Repo
 
 from tagmemd import durable
+from tagmemd.backup.compaction.objects import Unreadable
 from tagmemd.backup.compaction.repack import copy_history
 from tagmemd.backup.compaction.versions import Version
 from tagmemd.backup.sync.remote import MAIN, Rejected
@@ -40,7 +41,10 @@ class Folder:
         with self._open() as repo:
             tip = repo.refs.follow(MAIN)[1]
         if tip and tip not in haves:
-            copy_history(self._path, tip, self._repo_dir)
+            try:
+                copy_history(self._path, tip, self._repo_dir)
+            except Unreadable:
+                raise Refusal("OFFLINE", say("sync.folder_incomplete", path=self._path)) from None
         return tip
 
     def push(self, old: bytes | None, new: bytes, versions: list[Version]) -> None:

@@ -13,12 +13,14 @@ from tagmemd.backup.rows import changed_rows
 from tagmemd.backup.sync.address import Address
 from tagmemd.backup.sync.planning import Arrival
 from tagmemd.backup.sync.rounds import Rounds
+from tagmemd.backup.sync.state import State
 from tagmemd.engine.layout import CSV, DICTIONARY
 
 _MOST_LISTED = 200
+_COUNTS = ("incoming", "changed", "removed", "cards", "conflicts", "renumbered")
 
 
-def preview(history: History, rounds: Rounds, remote: Address, *, keep: bool) -> dict[str, Any]:
+def preview(history: History, rounds: Rounds, remote: Address, state: State, *, keep: bool) -> dict[str, Any]:
     """The download joins our history only with `keep`, so a wrong address leaves nothing behind."""
     library = history.library
     history.snapshot()
@@ -26,19 +28,13 @@ def preview(history: History, rounds: Rounds, remote: Address, *, keep: bool) ->
     with _scratch(history) as scratch:
         theirs = rounds.exchange(remote, scratch, "", "preview", deadline)["theirs"]
         capture = library.capture()
-        summary: dict[str, Any] = {
-            "join": "empty",
-            "incoming": 0,
-            "outgoing": capture.count,
-            "total": capture.count,
-        }
-        summary |= {"changed": 0, "removed": 0, "cards": 0, "conflicts": 0, "dictionary": "same"}
-        summary |= {"renumbered": 0, "newIds": {}}
+        summary: dict[str, Any] = dict.fromkeys(_COUNTS, 0)
+        summary |= {"outgoing": capture.count, "total": capture.count, "dictionary": "same", "newIds": {}}
         if theirs is None:
-            return summary
+            return summary | {"join": "empty"}
         # Our own commits are read from here too, for a remote that shares some.
         (scratch.git_dir / "objects/info/alternates").write_bytes(b"../../../history/.git/objects\n")
-        arrival = Arrival(history, scratch, theirs, None)
+        arrival = Arrival(history, scratch, theirs, state)
         plan = arrival.plan(capture)
         if keep:
             _take_packs(scratch, history.repository)
@@ -48,15 +44,14 @@ def preview(history: History, rounds: Rounds, remote: Address, *, keep: bool) ->
     moved = rows.new_ids.keys()
     if DICTIONARY in plan.changed:
         summary["dictionary"] = "received" if files[DICTIONARY] == there.get(DICTIONARY) else "merged"
-    removed = sum(row.after is None and row.entry.id not in moved for row in plan.rows)
     return summary | {
         "join": "related" if arrival.bases else "merge" if capture.count else "receive",
-        "incoming": plan.count - capture.count + removed,
+        "incoming": plan.count - capture.count + plan.removed,
         "outgoing": outgoing,
         "total": plan.count,
         "changed": sum(all(row) and row.entry.id not in moved for row in plan.rows),
-        "removed": removed,
-        "cards": sum(path.endswith("/SKILL.md") for path in plan.changed),
+        "removed": plan.removed,
+        "cards": len(plan.cards),
         "conflicts": len(rows.conflicts),
         "renumbered": len(new_ids),
         "newIds": dict(list(new_ids.items())[:_MOST_LISTED]),

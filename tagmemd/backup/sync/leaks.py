@@ -30,18 +30,17 @@ def unpublished(leaks: list[Leak], objects: Objects, there: Iterable[Version]) -
     return [leak for leak in leaks if leak.digest not in published]
 
 
-def encoding_of(data: bytes) -> str:
-    """An encoding in which these bytes survive a round trip. The last serves for binary files."""
+def decoded(data: bytes) -> tuple[str, str]:
+    """The text, and an encoding in which it gives these bytes again. The last serves for binary files."""
     marked = {b"\xff\xfe": "utf-16-le", b"\xfe\xff": "utf-16-be"}.get(data[:2], "utf-8")
     for encoding in (marked, "gb18030"):
         with suppress(UnicodeDecodeError):
-            data.decode(encoding)
-            return encoding
-    return "latin-1"
+            return data.decode(encoding), encoding
+    return data.decode("latin-1"), "latin-1"
 
 
 def as_text(data: bytes) -> str:
-    return data.decode(encoding_of(data))
+    return decoded(data)[0]
 
 
 def _in_version(objects: Objects, version: Version) -> Iterator[Leak]:

@@ -13,12 +13,13 @@ from tagmemd.backup.history import History
 from tagmemd.backup.repository import Repository
 from tagmemd.backup.rows import changed_rows
 from tagmemd.backup.sync.graph import ancestry, merge_bases
+from tagmemd.backup.sync.state import State
 from tagmemd.backup.sync.vetting import Vetted, vet
 from tagmemd.engine.change import RowChange
 from tagmemd.engine.founding import starter_dictionary
 from tagmemd.engine.layout import CARDS, CSV, DICTIONARY, INDEX
 from tagmemd.engine.library import Capture
-from tagmemd.engine.merging.files import Files, MergedFiles, beside, merge_files
+from tagmemd.engine.merging.files import Files, MergedFiles, beside, is_card, merge_files
 from tagmemd.engine.merging.rows import sound_part
 from tagmemd.errors import Refusal
 from tagmemd.messages import say
@@ -36,21 +37,36 @@ class Plan:
     changed: dict[str, bytes | None]
     count: int
 
+    @property
+    def label(self) -> str:
+        return say("sync.label", rows=len(self.rows), files=len(self.changed.keys() - {CSV}))
+
+    @property
+    def removed(self) -> int:
+        """A row that only changed its id is not gone."""
+        return sum(row.after is None and row.entry.id not in self.merged.rows.new_ids for row in self.rows)
+
+    @property
+    def cards(self) -> list[bytes | None]:
+        """The new text of each card that changes; None for a removed one."""
+        return [data for path, data in self.changed.items() if is_card(path)]
+
 
 class Arrival:
     """The remote's commit `theirs`, which `repository` holds beside our own history."""
 
-    def __init__(self, history: History, repository: Repository, theirs: str, seen: str | None) -> None:
+    def __init__(self, history: History, repository: Repository, theirs: str, state: State) -> None:
         self.theirs = theirs
         self._root = history.library.layout.root
         self._repository = repository
         self._parents = {each.commit: each.parents for each in history.timeline.snapshots()}
         self._read = lru_cache(maxsize=3)(sound_part)
-        self.ours = [tip] if (tip := history.repository.tip()) else []
+        # A purge with sync off replaces commits that the remote keeps. What they did is ours all the same.
+        ours = [history.repository.tip(), history.generation() and state.left_at]
         self.new = self._read_new()
-        self.bases = merge_bases(self.ours, [theirs], self._parents_of)
+        self.bases = merge_bases(filter(None, ours), [theirs], self._parents_of)
         # The remote has lost commits that it once had.
-        self.rewritten = seen is not None and seen not in ancestry([theirs], self._parents_of)
+        self.rewritten = state.seen is not None and state.seen not in ancestry([theirs], self._parents_of)
         by_hand = [name for name, commit in self.new.items() if not commit.committer.startswith(b"tagmemd <")]
         self.by_hand = theirs in by_hand
         # After a rebase, a squash or an amend, a row that is absent was not deleted, and a use is not new.

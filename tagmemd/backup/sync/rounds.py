@@ -98,7 +98,7 @@ class Rounds:
         return self._history.snapshot()
 
     def _merge(self, theirs: str, outcome: dict[str, Any]) -> None:
-        arrival = Arrival(self._history, self._history.repository, theirs, self._state.current.seen)
+        arrival = Arrival(self._history, self._history.repository, theirs, self._state.current)
         self.behind = len(arrival.new)
         if arrival.new:
             plan = self.receiver.receive(arrival)

@@ -108,18 +108,19 @@ class Sync:
         remote = address.parse(url)
         self._check(remote, token)
         with self.lock:
-            known = self.state.current if self.state.current.url == remote.url else State()
+            now = self.state.current
+            known = now if now.url == remote.url else State(left_at=now.left_at)
             remote = remote._replace(
                 username=username or remote.username or known.username,
                 token=token or remote.token or known.token,
             )
-            summary = joining.preview(self._history, self._rounds, remote, keep=apply)
+            summary = joining.preview(self._history, self._rounds, remote, known, keep=apply)
             summary |= {"remote": remote.url, "applied": apply}
             if remote.kind == "folder" and is_cloud_drive(Path(remote.url)):
                 summary["warning"] = say("sync.cloud_drive")
             if not apply:
                 return summary
-            suffix = self.state.current.suffix or "".join(random.choices("bcdfghjkmnpqrstvwxz", k=4))
+            suffix = now.suffix or "".join(random.choices("bcdfghjkmnpqrstvwxz", k=4))
             chosen = {"url": remote.url, "username": remote.username, "token": remote.token, "suffix": suffix}
             self.state.update(**chosen, seen=known.seen, last_round=known.last_round)
             self._library.id_suffix = suffix
@@ -133,7 +134,9 @@ class Sync:
         self._rounds.interrupt()
         with self.lock:
             self.finish_merge()
-            self.state.update(**asdict(State()))
+            if (now := self.state.current).url:
+                left = State(left_url=now.url, left_at=now.seen, deletions=now.deletions)
+                self.state.update(**asdict(left))
             self._library.id_suffix = ""
             self._rounds.held, self._rounds.behind = [], 0
             self._finish(None)
@@ -155,11 +158,14 @@ class Sync:
         self._rounds.receiver.recover()
 
     def forget_rewritten(self) -> None:
-        """After a purge."""
+        """After a purge. If a secret is left, the next round says so again."""
         kept = {snapshot.commit for snapshot in self._history.timeline.snapshots()}
-        if not kept.issuperset(self.state.current.deletion):
-            self.state.update(deletion=[])
+        if not all(map(kept.issuperset, self.state.current.deletions)):
+            self.state.update(deletions=[])
             self._library.alerts.clear("SYNC_DELETED")
+        if self._rounds.held:
+            self._rounds.held, self._rounds.tried = [], ""
+            self._finish(None)
 
     def _check(self, remote: address.Address, token: str) -> None:
         if token and remote.kind != "http":

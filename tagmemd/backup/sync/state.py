@@ -19,11 +19,14 @@ class State:
     suffix: str = ""
     # The remote's tip when it was last known to be part of our history.
     seen: str | None = None
+    # The remote and its tip when sync was last turned off.
+    left_url: str = ""
+    left_at: str | None = None
     last_round: str = ""
     # [our tip, the merge] while the merge is being written to the library.
     applying: list[str] = field(default_factory=list)
-    # [our tip, the merge] of the last merge that removed enough to raise an alert.
-    deletion: list[str] = field(default_factory=list)
+    # [our tip, the merge] of each merge that the alert about deletions stands for.
+    deletions: list[list[str]] = field(default_factory=list)
 
 
 class StateFile:

@@ -77,7 +77,7 @@ def _merge_file(
             return data
         if path in (MISSES, INDEX):
             return (lines.merge_misses if path == MISSES else lines.merge_text)(base or b"", ours, theirs)
-        if PurePosixPath(path).match(f"cards/*/*/{_CARD}"):
+        if is_card(path):
             return merge_card(base, ours, theirs)
     except Refusal:
         # Not text, so there is nothing to merge by. Only a card's folder has room for a second copy.
@@ -87,6 +87,10 @@ def _merge_file(
         merged.copies.append(beside(path, theirs))
         merged.files[merged.copies[-1]] = theirs
     return ours
+
+
+def is_card(path: str) -> bool:
+    return path.endswith(f"/{_CARD}") and path.count("/") == 3
 
 
 def beside(path: str, distinction: bytes) -> str:
@@ -99,9 +103,7 @@ def beside(path: str, distinction: bytes) -> str:
 def _revive_assets(files: dict[str, bytes], ours: Files, theirs: Files) -> None:
     """A card that one side deleted and the other edited comes back whole."""
     for editor, deleter in ((ours, theirs), (theirs, ours)):
-        revived = tuple(
-            path.removesuffix(_CARD) for path in files if path.endswith(f"/{_CARD}") and path not in deleter
-        )
+        revived = tuple(path.removesuffix(_CARD) for path in files if is_card(path) and path not in deleter)
         files |= {
             path: data for path, data in editor.items() if path not in files and path.startswith(revived)
         }

@@ -45,14 +45,18 @@ def renumber_ledger(data: bytes, new_ids: Mapping[str, str]) -> bytes:
 
 
 def merge_misses(base: bytes, ours: bytes, theirs: bytes) -> bytes:
-    """The rows of both in order of time, under our heading."""
+    """The rows of both in order of time, under our heading and the notes that they added to theirs."""
 
     def is_row(line: str) -> bool:
         return line.lstrip("| ")[:1].isdigit()
 
+    def heading(data: bytes) -> bytes:
+        return _joined([line for line in decode(data, "misses.md").splitlines() if not is_row(line)])
+
     rows = filter(is_row, _lines(merge_uses(base, ours, theirs, separate=False)))
-    heading = [line for line in decode(ours or theirs, "misses.md").splitlines() if not is_row(line)]
-    return _joined(heading + sorted(rows))
+    # Without a base, their heading is only the same one in other words.
+    top = merge_text(*map(heading, (base, ours, theirs))) if base else heading(ours or theirs)
+    return top + _joined(sorted(rows))
 
 
 def merge_text(base: bytes, ours: bytes, theirs: bytes) -> bytes:
