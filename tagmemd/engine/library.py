@@ -1,10 +1,7 @@
 """One library: the only door through which its files change."""
 
 import hashlib
-import logging
 import os
-import threading
-import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -13,8 +10,8 @@ from pathlib import Path
 from tagmemd import durable
 from tagmemd.alerts import Alerts
 from tagmemd.config import Config
-from tagmemd.engine import holders, secrets, story
-from tagmemd.engine.adoption import DOUBT_SECONDS, NotSettled
+from tagmemd.engine import secrets, story
+from tagmemd.engine.access import Access
 from tagmemd.engine.change import Change, Origin, RowChange, compare
 from tagmemd.engine.dictionary import Dictionary
 from tagmemd.engine.entry import Entry
@@ -30,7 +27,6 @@ from tagmemd.engine.layout import (
     read_if_present,
     signature,
 )
-from tagmemd.engine.lock import AppendLock
 from tagmemd.engine.reconciler import Reconciler
 from tagmemd.engine.set_aside import set_aside
 from tagmemd.engine.sheet import Damage, check_rows, read_sheet
@@ -38,8 +34,6 @@ from tagmemd.engine.table import Table
 from tagmemd.errors import Refusal
 from tagmemd.messages import say
 from tagmemd.signals import Signal
-
-log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -78,10 +72,8 @@ class Library:
         self.dictionary_file = self._disk.dictionary_file
         self.ledger = self._disk.ledger
         self.misses = self._disk.misses
-        self._mutex = threading.RLock()
-        self._depth = 0
+        self._access = Access(self._disk, self.layout)
         self._card_changes = 0
-        self._lock = AppendLock(self.layout.lock)
         secrets.accept_false_alarms(config.current.false_alarms)
         config.changed.connect(lambda settings: secrets.accept_false_alarms(settings.false_alarms))
         self.refresh()
@@ -144,20 +136,7 @@ class Library:
 
     def refresh(self) -> float | None:
         """Take in outside edits. Returns the seconds after which to look again, if something is unfinished."""
-        with self._mutex:
-            try:
-                self._disk.look()
-                if self.file.behind and not self.damage:
-                    self._disk.adoption.await_quiet()
-                    with self._locked():
-                        self.file.catch_up()
-                    self._disk.report()
-            except NotSettled as unsettled:
-                return unsettled.wait
-            except (Refusal, OSError) as error:
-                log.debug("cannot use the data directory: %s", type(error).__name__)
-                return None
-            return DOUBT_SECONDS if self.file.behind and not self.damage else None
+        return self._access.refresh()
 
     @contextmanager
     def writing(self, *, allow_damage: bool = False) -> Iterator[Table]:
@@ -165,16 +144,10 @@ class Library:
 
         `allow_damage` is for changes that leave the CSV's rows alone or replace them all.
         """
-        with self._mutex:
-            if self._depth == 0:
-                self._settle(allow_damage)
-            with self._locked() as outermost:
-                # The plugin may have appended while we waited for the lock.
-                if outermost and not self.file.is_unchanged():
-                    self._settle(allow_damage, hurry=True)
-                if self.damage and not allow_damage:
-                    raise Refusal("RAGGED", story.describe_damage(self.damage))
-                yield self.table
+        with self._access.exclusive(allow_problem=allow_damage):
+            if self.damage and not allow_damage:
+                raise Refusal("RAGGED", story.describe_damage(self.damage))
+            yield self.table
 
     def commit(
         self,
@@ -242,7 +215,7 @@ class Library:
         except (Refusal, OSError) as error:
             raise Refusal("PRESNAPSHOT", say("library.no_snapshot", cause=error)) from error
         finally:
-            self._lock.renew()
+            self._access.renew()
 
     def announce(self, change: Change) -> None:
         self.serial += 1
@@ -254,9 +227,7 @@ class Library:
         # Thousands of cards take too long to read while writes wait, so try first without the lock.
         card_changes = self._card_changes
         cards = self._read_cards()
-        with self._mutex:
-            if self._depth == 0:
-                self.refresh()
+        with self._access.steady():
             self.require_ready()
             if card_changes != self._card_changes:
                 cards = self._read_cards()
@@ -304,37 +275,3 @@ class Library:
         changed = {row.before.id: row.after for row in rows if row.before}
         kept = filter(None, (changed.get(entry.id, entry) for entry in file.good.entries))
         file.rewrite(form, [*kept, *added], rows, others)
-
-    @contextmanager
-    def _locked(self) -> Iterator[bool]:
-        outermost = self._depth == 0
-        if outermost:
-            try:
-                self._lock.acquire()
-            except OSError as error:
-                # Where we cannot create the lock, the plugin cannot write either.
-                if not holders.is_lockout(error) and self.layout.store.is_dir():
-                    raise
-        self._depth += 1
-        try:
-            yield outermost
-        finally:
-            self._depth -= 1
-            if outermost:
-                self._lock.release()
-
-    def _settle(self, allow_problem: bool, *, hurry: bool = False) -> None:
-        """Give a save in progress a moment. If it takes longer, the change waits in our copy instead."""
-        deadline = time.monotonic() + (0 if hurry else 1.5 * DOUBT_SECONDS)
-        while True:
-            try:
-                self._disk.look(hurry=hurry)
-                self._disk.adoption.await_quiet()
-            except NotSettled as unsettled:
-                if time.monotonic() + unsettled.wait < deadline:
-                    time.sleep(unsettled.wait)
-                    continue
-            except Refusal:
-                if not allow_problem:
-                    raise
-            return
