@@ -1,7 +1,6 @@
 """History size and compaction cost: python -m benchmarks.compaction [ROWS] [SNAPSHOTS]"""
 
 import resource
-import shutil
 import statistics
 import sys
 import tempfile
@@ -9,7 +8,7 @@ import time
 from pathlib import Path
 
 from tagmemd.backup import compaction
-from tests.compaction.repos import Story, disk_use, git
+from tests.compaction.repos import Story, disk_use, git, size_after_git_gc
 
 
 def main(rows: int = 10_000, snapshots: int = 500) -> None:
@@ -26,12 +25,9 @@ def main(rows: int = 10_000, snapshots: int = 500) -> None:
         usage = resource.getrusage(resource.RUSAGE_CHILDREN)
         compaction.compact(story.path)
         git(story.path, "fsck", "--strict")
-        stock = shutil.copytree(story.path, Path(scratch) / "stock")
-        # Without -f, git would keep our deltas instead of finding its own.
-        git(stock, "repack", "-adf")
         print(f"{snapshots} snapshots of {rows} rows ({sum(map(len, story.rows)) / 1e6:.1f} MB)")
         print(f"compact {disk_use(story.path) / 1e6:.2f} MB, largest at rest {largest / 1e6:.2f} MB")
-        print(f"stock git {disk_use(stock) / 1e6:.2f} MB")
+        print(f"git gc {size_after_git_gc(story.path, Path(scratch) / 'stock') / 1e6:.2f} MB")
         print(f"{len(seconds)} compactions, median {statistics.median(seconds):.2f} s")
         cpu = (usage.ru_utime + usage.ru_stime) / len(seconds)
         print(f"{cpu:.2f} s of CPU each, peak {usage.ru_maxrss / 1024:.0f} MiB")

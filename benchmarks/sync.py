@@ -1,38 +1,105 @@
-"""What a round costs between two real daemons: python -m benchmarks.sync [ENTRIES]"""
+"""What sync, compaction and purge cost between two real daemons, and what other requests wait meanwhile.
 
+python -m benchmarks.sync DATASETS [--entries N] [--rounds N] [--remotes folder ssh https] [--purge SNAPSHOTS]
+"""
+
+import argparse
+import itertools
 import os
 import statistics
-import sys
 import tempfile
 import time
 from collections import defaultdict
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
 
-from tagmemd.engine import founding
-from tagmemd.engine.entry import Entry
-from tagmemd.engine.layout import CSV
-from tagmemd.engine.sheet import Form
-from tests.compaction.repos import Story, disk_use, git
+from benchmarks.rig import Connection, Texts, filled_daemon, once, print_table, resident_mb
+from tagmemd.backup import compaction
+from tests.compaction.repos import disk_use, git
 from tests.support.daemon import Daemon
+from tests.support.library import FIELDS
+from tests.support.waiting import eventually
 from tests.sync import servers
 
-ROUNDS = 5
+
+def cpu_seconds(daemon: Daemon) -> float:
+    """With its finished child processes. Linux only."""
+    fields = Path(f"/proc/{daemon.process.pid}/stat").read_text("ascii").rpartition(")")[2].split()
+    return sum(map(int, fields[11:15])) / os.sysconf("SC_CLK_TCK")
 
 
-def fill(daemon: Daemon, count: int) -> None:
-    texts = (row.decode().split(",")[1] for row in Story(daemon.user_home / "story", count).rows)
-    sample = Entry(
-        date="2026-01-01", context="测试环境", reason="基准测试", status="生效", source="推断", kind="记忆"
-    )
-    entries = (sample._replace(id=f"M-20260101-{at:03}", content=text) for at, text in enumerate(texts))
-    for name, data in (founding.starter_files() | {CSV: Form().render(entries)}).items():
-        (daemon.data_dir / name).parent.mkdir(parents=True, exist_ok=True)
-        (daemon.data_dir / name).write_bytes(data)
+class Trial:
+    def __init__(self, texts: Texts, first_number: int) -> None:
+        self._memories = map(texts.memory, itertools.count(first_number))
+        self.costs: dict[str, list[tuple[float, float]]] = defaultdict(list)
+        self.waits: list[list[str]] = []
+
+    def write(self, daemon: Daemon) -> str:
+        return daemon.write(next(self._memories))
+
+    def post(self, name: str, daemon: Daemon, path: str = "/sync", body: object = None) -> None:
+        before = cpu_seconds(daemon)
+        took = once(lambda: Connection.to(daemon).post(path, body))
+        self.costs[name].append((took, cpu_seconds(daemon) - before))
+
+    def beside(self, name: str, daemon: Daemon, work: Callable[[], object]) -> None:
+        client, writes, recalls = Connection.to(daemon), [], []
+        with ThreadPoolExecutor() as pool:
+            running = pool.submit(work)
+            while not (writes and running.done()):
+                writes.append(
+                    once(lambda: client.tool("memory_write", content=next(self._memories), **FIELDS))
+                )
+                recalls.append(once(lambda: client.tool("memory_recall", query="err000007")))
+                time.sleep(0.05)
+            running.result()
+        figures = (f"{1000 * statistics.median(s):.0f} / {1000 * max(s):.0f}" for s in (writes, recalls))
+        self.waits.append([name, *figures])
 
 
-def measure(kind: str, folder: Path, count: int, stack: ExitStack) -> None:
+def rounds(trial: Trial, a: Daemon, b: Daemon, count: int, old_ids: Iterator[str]) -> None:
+    def archive() -> None:
+        Connection.to(a).tool("memory_archive", items=[next(old_ids)], force=True)
+
+    for _ in range(count):
+        trial.write(a)
+        trial.post("Send one entry", a)
+        trial.post("Receive one entry", b)
+        trial.post("Nothing to do", b)
+    for name, change in (("a write", lambda: trial.write(a)), ("an archive", archive)):
+        for _ in range(count):
+            change()
+            a.post("/sync")
+            trial.write(b)
+            trial.post(f"Merge {name} with a write, and send", b)
+            trial.post(f"Receive the merge of {name}", a)
+    for name, change in (("a write", lambda: trial.write(a)), ("an archive", archive)):
+        change()
+        a.post("/sync")
+        trial.beside(f"Merging {name}", b, lambda: Connection.to(b).post("/sync"))
+
+
+def upkeep(trial: Trial, daemon: Daemon, snapshots: int) -> None:
+    daemon.post("/sync/off")
+    history = Path(daemon.get("/history")["dir"])
+    for _ in range(2):
+        trial.write(daemon)
+        daemon.post("/history")
+    trial.beside("Compaction", daemon, lambda: compaction.compact(history))
+    trial.beside("Nothing", daemon, lambda: time.sleep(1))
+    if snapshots:
+        target = {"id": trial.write(daemon), "whole": True}
+        for _ in range(snapshots):
+            trial.write(daemon)
+            daemon.post("/history")
+        trial.post(f"Purge of {snapshots} snapshots: preview", daemon, "/purge", target)
+        trial.post(f"Purge of {snapshots} snapshots", daemon, "/purge", target | {"apply": True})
+
+
+def run(kind: str, options: argparse.Namespace, stack: ExitStack) -> None:
+    folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
     remote, pushed = folder / "remote.git", []
     git(folder, "init", "--bare", "-b", "main", remote)
     choice = {"url": str(remote), "apply": True}
@@ -45,64 +112,45 @@ def measure(kind: str, folder: Path, count: int, stack: ExitStack) -> None:
         start, environment = stack.enter_context(servers.sshd(folder))
         os.environ |= environment
         choice["url"] = f"{start}{remote}"
-    a, b = Daemon(folder / "a"), Daemon(folder / "b")
-    fill(a, count)
-    seconds = defaultdict(list)
-
-    def timed(name: str, daemon: Daemon, path: str = "/sync", body: object = None) -> None:
-        started = time.perf_counter()
-        reply = daemon.post(path, body)
-        seconds[name].append(time.perf_counter() - started)
-        assert reply["ok"], reply
-
-    for name, daemon in (("first push", a), ("first fetch", b)):
-        stack.callback(daemon.start().close)
-        timed(name, daemon, "/sync/remote", choice)
-    timed("receive", a)
+    texts = Texts(options.datasets)
+    entries, trial = list(texts.entries(options.entries)), Trial(texts, options.entries)
+    a, b = (stack.enter_context(filled_daemon(each)) for each in (entries, ()))
+    trial.post("First push", a, "/sync/remote", choice)
+    trial.post("First fetch", b, "/sync/remote", choice)
+    eventually(lambda: b.get("/status")["indexed"], 600)
+    a.post("/sync")
     before = disk_use(remote)
-    for number in range(ROUNDS):
-        a.write(f"Sent in round {number}")
-        timed("send", a)
-        timed("receive", b)
-        timed("nothing to do", b)
-    growth = (disk_use(remote) - before) // ROUNDS
-    sizes = (
-        f"the remote grew {growth} bytes a push"
-        if kind == "folder"
-        else f"{pushed[-1]} bytes pushed"
-        if pushed
-        else ""
-    )
-    for number in range(ROUNDS):
-        a.write(f"Written on one side {number}")
-        timed("send", a)
-        b.write(f"Written on the other side {number}")
-        timed("merge and send", b)
-        timed("receive", a)
-    a.write("Arrives among writes")
-    timed("send", a)
-    waits: list[float] = []
-    with ThreadPoolExecutor() as pool:
-        running = pool.submit(timed, "merge under writes", b)
-        while not running.done():
-            started = time.perf_counter()
-            b.write(f"Written during a round {len(waits)}")
-            waits.append(time.perf_counter() - started)
-            time.sleep(0.05)
-        running.result()
-    print(f"{kind}, {count} entries: {sizes}")
-    for name, values in seconds.items():
-        print(f"  {name:20}{statistics.median(values):6.2f} s")
+    trial.write(a)
+    a.post("/sync")
+    sent = pushed[-1] if pushed else disk_use(remote) - before
+    b.post("/sync")
+    rounds(trial, a, b, options.rounds, (entry.id for entry in entries[len(entries) // 2 :]))
+    upkeep(trial, b, options.purge)
+    print(f"{kind}, {options.entries:,} entries, load average {os.getloadavg()[0]:.1f}")
+    print(f"One entry: {sent:,} bytes {'pushed' if pushed else 'more on the remote'}")
     print(
-        f"  a write meanwhile   {statistics.median(waits) * 1000:6.0f} ms, at most {max(waits) * 1000:.0f} ms"
+        f"Resident {resident_mb(b.process.pid):.0f} MB, at most {resident_mb(b.process.pid, 'VmHWM'):.0f}\n"
     )
+    medians = (
+        [name, *(f"{statistics.median(column):.2f}" for column in zip(*costs, strict=True))]
+        for name, costs in trial.costs.items()
+    )
+    print_table(["Median", "Seconds", "CPU seconds"], medians)
+    print_table(["Median / most in ms, during", "A write", "A recall"], trial.waits)
 
 
-def main(count: int = 10_000) -> None:
-    for kind in ("folder", "ssh", "https"):
-        with tempfile.TemporaryDirectory() as scratch, ExitStack() as stack:
-            measure(kind, Path(scratch), count, stack)
+def main() -> None:
+    parser = argparse.ArgumentParser()
+    parser.add_argument("datasets", type=Path)
+    parser.add_argument("--entries", type=int, default=10_000)
+    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--remotes", nargs="+", default=["folder", "ssh", "https"])
+    parser.add_argument("--purge", type=int, default=0)
+    options = parser.parse_args()
+    for kind in options.remotes:
+        with ExitStack() as stack:
+            run(kind, options, stack)
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    main()

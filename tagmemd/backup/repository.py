@@ -14,7 +14,6 @@ from contextlib import suppress
 from datetime import datetime, timedelta
 from pathlib import Path
 
-from dulwich.file import FileLocked
 from dulwich.objects import Commit, ObjectID
 from dulwich.refs import DiskRefsContainer, Ref
 
@@ -22,9 +21,9 @@ from tagmemd import durable
 from tagmemd.backup import worktree
 from tagmemd.backup.compaction.layout import Layout
 from tagmemd.backup.objects import UNREADABLE, Damaged, Objects, put, sweep
+from tagmemd.backup.refs import MAIN, move_main
 from tagmemd.engine.layout import is_tracked
 
-MAIN = "refs/heads/main"
 # Where we last put `main`. It keeps every snapshot reachable after a person rewinds the branch.
 NEWEST = "refs/tagmemd/newest"
 COMMIT_ID = re.compile("[0-9a-f]{40}")
@@ -38,7 +37,6 @@ _SKELETON = {
     "info/exclude": b".DS_Store\nThumbs.db\ndesktop.ini\n~$*\n",
     "HEAD": _ON_MAIN,
 }
-_REF_LOCK_SECONDS = 1
 _NAMING_COMMITS = ("packed-refs", "*_HEAD", "refs/**/*", "logs/**/*", "objects/info/**/*graph*")
 
 
@@ -179,7 +177,7 @@ class Repository:
         if main is None:
             self._write(MAIN, f"{commit}\n".encode())
         elif main != commit:
-            self._move_main(main, commit)
+            move_main(self.git_dir, main.encode(), commit.encode())
 
     def _check_out(self, commit: str, earlier: Sequence[str | None], files: Mapping[str, bytes]) -> None:
         with self.objects() as objects:
@@ -190,20 +188,6 @@ class Repository:
                 except Damaged:
                     versions.append(worktree.indexed(self.git_dir))
             worktree.refresh(objects, objects.blobs(commit), versions, files)
-
-    def _move_main(self, old: str, new: str) -> None:
-        refs = DiskRefsContainer(self.git_dir)
-        deadline = time.monotonic() + _REF_LOCK_SECONDS
-        while True:
-            try:
-                refs.set_if_equals(Ref(MAIN.encode()), ObjectID(old.encode()), ObjectID(new.encode()))
-                break
-            except FileLocked:
-                # Git holds a ref's lock for an instant, so one that stays belongs to a killed process.
-                if time.monotonic() > deadline:
-                    (self.git_dir / f"{MAIN}.lock").unlink(missing_ok=True)
-                time.sleep(0.05)
-        durable.sync_directory((self.git_dir / MAIN).parent)
 
     def _read(self, name: str) -> bytes:
         try:

@@ -24,6 +24,16 @@ def contents(repo):
     return git(repo, "cat-file", "--batch-all-objects", "--batch")
 
 
+def size_after_git_gc(repo, scratch):
+    """From loose objects, or git would keep our deltas instead of finding its own."""
+    git(scratch.parent, "init", "--bare", "-b", "main", scratch)
+    pack = git(repo, "pack-objects", "--all", "--stdout", stdin=b"")
+    git(scratch, "-c", "core.looseCompression=1", "unpack-objects", stdin=pack)
+    git(scratch, "update-ref", "HEAD", git(repo, "rev-parse", "main").strip())
+    git(scratch, "gc")
+    return disk_use(scratch)
+
+
 def disk_use(repo):
     return sum(path.stat().st_size for path in repo.glob("**/objects/**/*") if path.is_file())
 

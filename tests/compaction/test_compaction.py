@@ -12,7 +12,7 @@ from tagmemd import durable
 from tagmemd.backup import compaction
 from tagmemd.backup.compaction import delta, layout, packing, repack
 from tagmemd.errors import Refusal
-from tests.compaction.repos import Story, contents, disk_use, git
+from tests.compaction.repos import Story, contents, disk_use, git, size_after_git_gc
 
 KILL_AT_STEP = """
 import os, sys
@@ -76,9 +76,7 @@ def test_a_long_history_stays_near_the_size_of_git_gc(story, tmp_path):
         story.grow(40)
         repack.compact(story.path)
     assert deepest(story) == packing.DEEPEST
-    shutil.copytree(story.path, tmp_path / "gc")
-    git(tmp_path / "gc", "repack", "-adf")
-    assert disk_use(story.path) < 1.3 * disk_use(tmp_path / "gc")
+    assert disk_use(story.path) < 1.3 * size_after_git_gc(story.path, tmp_path / "gc")
 
 
 def test_chains_stay_short_and_whole_copies_rare():

@@ -162,11 +162,13 @@ def test_what_was_pushed_is_not_rewritten_and_the_reply_says_so(pair, remote):
     assert f"Shared fact pwd={MASK}" in b.contents
 
 
-def test_a_purge_while_offline_ends_the_alert(pair):
+@pytest.mark.parametrize("field", ["content", "source"])
+def test_a_purge_reaches_any_column_and_ends_the_alert_at_once(pair, field):
     a, _ = pair
-    a.edit(a.ids[0], content=f"pwd={SECRET}")
+    a.edit(a.ids[0], **{field: f"pwd={SECRET}"})
     held_places(a)
     a.purge.run(apply=True)
+    assert traces(a.root.parent, SECRET) == []
     assert "SYNC_SECRET" not in a.alert_codes() and a.sync.status()["error"] is None
     assert a.sync._seconds_until_due() <= 0
 

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 
 from tagmemd.backup.sync.leaks import decoded
-from tagmemd.engine import cells
+from tagmemd.engine import cells, secrets
 from tagmemd.engine.entry import Entry
 from tagmemd.engine.header import Header, find_header
 from tagmemd.engine.links import COMPANION, CONFLICT, SUPERSEDES, linked_ids
@@ -56,7 +56,11 @@ class Redaction:
         return text
 
     def cells(self, entry_id: str, row: Mapping[str, str]) -> dict[str, str]:
-        cleaned = {column: cell if column in _STRUCTURE else self.text(cell) for column, cell in row.items()}
+        # A date or a tag that happens to equal the text stays, but a secret may be typed into any column.
+        cleaned = {
+            column: cell if column in _STRUCTURE and not secrets.find(cell) else self.text(cell)
+            for column, cell in row.items()
+        }
         content = cells.unguard(row.get("内容", "")).strip()
         # A join gave the entry its id by adding a suffix to the one that it had.
         renumbered = self.whole.startswith(f"{entry_id}-") and content in self.texts

@@ -7,7 +7,6 @@ from tagmemd import durable
 from tagmemd.backup.compaction.children import Message, serve
 from tagmemd.backup.compaction.objects import Objects, Unreadable
 from tagmemd.backup.compaction.repack import damaged
-from tagmemd.backup.compaction.versions import Version
 from tagmemd.backup.sync.address import Address
 from tagmemd.backup.sync.folder import Folder
 from tagmemd.backup.sync.leaks import find_leaks, unpublished
@@ -49,7 +48,7 @@ def exchange(request: Message) -> Message:
 
 
 def _push(remote: Remote, commits: Commits, theirs: bytes | None, tip: bytes, offered: Path) -> Message:
-    versions: list[Version] = commits.unsent(tip, theirs)
+    versions = commits.unsent(tip, theirs)
     leaks = find_leaks(commits.objects, versions)
     if leaks and theirs:
         leaks = unpublished(leaks, commits.objects, commits.contents([theirs]))

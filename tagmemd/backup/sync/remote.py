@@ -2,11 +2,7 @@
 
 from typing import Protocol
 
-from dulwich.refs import Ref
-
 from tagmemd.backup.compaction.versions import Version
-
-MAIN = Ref(b"refs/heads/main")
 
 
 class Rejected(Exception):

@@ -21,8 +21,9 @@ from tagmemd import durable
 from tagmemd.backup.compaction.objects import Objects
 from tagmemd.backup.compaction.packing import Chains
 from tagmemd.backup.compaction.versions import Version
+from tagmemd.backup.refs import MAIN_REF
 from tagmemd.backup.sync.address import Address
-from tagmemd.backup.sync.remote import MAIN, Rejected
+from tagmemd.backup.sync.remote import Rejected
 from tagmemd.engine.secrets import MASK, mask
 from tagmemd.errors import Refusal
 from tagmemd.messages import say
@@ -55,10 +56,12 @@ class Server:
 
     def fetch(self, haves: list[bytes]) -> bytes | None:
         def wants(refs: Mapping[Ref, ObjectID], depth: int | None = None) -> list[ObjectID]:
-            return [refs[MAIN]] if MAIN in refs and refs[MAIN] not in self._objects else []
+            return [refs[MAIN_REF]] if MAIN_REF in refs and refs[MAIN_REF] not in self._objects else []
 
         def download(client: GitClient, path: bytes) -> ObjectID | None:
-            return client.fetch_pack(path, wants, _Haves(haves), pack.write, ref_prefix=[MAIN]).refs.get(MAIN)
+            return client.fetch_pack(path, wants, _Haves(haves), pack.write, ref_prefix=[MAIN_REF]).refs.get(
+                MAIN_REF
+            )
 
         layout = self._objects.layout
         with tempfile.TemporaryFile(dir=layout.git_dir) as pack:
@@ -77,13 +80,13 @@ class Server:
         records = list(self._records(versions))
 
         def update(refs: dict[Ref, ObjectID]) -> dict[Ref, ObjectID]:
-            if refs.get(MAIN) != old:
+            if refs.get(MAIN_REF) != old:
                 raise Rejected(say("sync.remote_moved"))
-            return {MAIN: ObjectID(new)}
+            return {MAIN_REF: ObjectID(new)}
 
         def upload(client: GitClient, path: bytes) -> str | None:
             result = client.send_pack(path, update, lambda *_, **__: (len(records), iter(records)))
-            return (result.ref_status or {}).get(MAIN)
+            return (result.ref_status or {}).get(MAIN_REF)
 
         try:
             reason = self._call(upload)
