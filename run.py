@@ -13,7 +13,9 @@ import venv
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
-ENVIRONMENT = ROOT / ".venv"
+# The tests' environment has the semantic extra, with which a daemon would download a large model.
+IS_CHECK = sys.argv[1:2] in (["test"], ["lint"])
+ENVIRONMENT = ROOT / ".venv" / ("checks" if IS_CHECK else "run")
 PROGRAMS = ENVIRONMENT / ("Scripts" if os.name == "nt" else "bin")
 PYTHON = str(PROGRAMS / "python")
 
