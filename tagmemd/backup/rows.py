@@ -29,7 +29,7 @@ def entries_after(
     old: bytes, new: bytes, by_id: Mapping[str, Entry], rows: Sequence[RowChange]
 ) -> list[Entry] | None:
     """The entries of `new` in order, from those of `old` and the `rows` that differ. None if it must be parsed."""
-    header = _header(old)
+    header = header_line(old)
     if not (header and new.startswith(header) and new.endswith(b"\n")):
         return None
     changed = {row.entry.id: row.after for row in rows}
@@ -46,7 +46,7 @@ def entries_after(
 
 
 def find_row(data: bytes, entry_id: str) -> Entry | None:
-    header = _header(data)
+    header = header_line(data)
     wanted = entry_id.encode()
     near = header + b"".join(block for block in _blocks(data, len(header)) if wanted in block)
     sheet = read_sheet(near, CSV) if header else None
@@ -57,7 +57,7 @@ def find_row(data: bytes, entry_id: str) -> Entry | None:
 
 def count_rows(data: bytes, name: str = CSV) -> int:
     """Parsed a block at a time, so that a large file's entries are never all in memory twice."""
-    header = _header(data)
+    header = header_line(data)
     count = 0
     for block in _blocks(data, len(header)) if header else ():
         sheet = read_sheet(header + block, name)
@@ -69,24 +69,34 @@ def count_rows(data: bytes, name: str = CSV) -> int:
 
 def _differing(old: bytes, new: bytes) -> tuple[bytes, bytes]:
     """Both files without the runs of rows that they have in common."""
-    header = _header(old)
+    header = header_line(old)
     if not header or not new.startswith(header):
         return old, new
-    only_old, only_new = [header], [header]
-    position = len(header)
+    only_old, only_new, done = [header], [], 0
+    for block, at in located(old, new):
+        if at < 0:
+            only_old.append(block)
+        else:
+            only_new.append(new[done:at])
+            done = at + len(block)
+    return b"".join(only_old), b"".join([*only_new, new[done:]])
+
+
+def located(old: bytes, new: bytes) -> Iterator[tuple[bytes, int]]:
+    """Each run of rows in `old`, and where `new` has it too, or -1. Both files have the same header."""
+    position = len(header_line(old))
     for block in _blocks(old, position):
         found = position
         if not new.startswith(block, position):
             found = new.find(block, position, position + len(block) + _REACH)
         if found >= 0 and new[found - 1] == ord("\n") and block.endswith(b"\n"):
-            only_new.append(new[position:found])
             position = found + len(block)
+            yield block, found
         else:
-            only_old.append(block)
-    return b"".join(only_old), b"".join([*only_new, new[position:]])
+            yield block, -1
 
 
-def _header(data: bytes) -> bytes:
+def header_line(data: bytes) -> bytes:
     """The first line of a file in the standard form. Any other file has to be read whole."""
     return data[: data.find(b"\n") + 1] if data.startswith((b"id,", b"\xef\xbb\xbfid,")) else b""
 

@@ -4,7 +4,7 @@ import os
 import re
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import cache
 from pathlib import Path
 
 from dulwich.objects import Commit
@@ -12,6 +12,7 @@ from dulwich.objects import Commit
 from tagmemd.backup.history import History
 from tagmemd.backup.repository import Repository
 from tagmemd.backup.rows import changed_rows
+from tagmemd.backup.sync.abridging import merge_abridged
 from tagmemd.backup.sync.graph import ancestry, merge_bases
 from tagmemd.backup.sync.state import State
 from tagmemd.backup.sync.vetting import Vetted, vet
@@ -20,7 +21,6 @@ from tagmemd.engine.founding import starter_dictionary
 from tagmemd.engine.layout import CARDS, CSV, DICTIONARY, INDEX
 from tagmemd.engine.library import Capture
 from tagmemd.engine.merging.files import Files, MergedFiles, beside, is_card, merge_files
-from tagmemd.engine.merging.rows import sound_part
 from tagmemd.errors import Refusal
 from tagmemd.messages import say
 
@@ -60,7 +60,6 @@ class Arrival:
         self._root = history.library.layout.root
         self._repository = repository
         self._parents = {each.commit: each.parents for each in history.timeline.snapshots()}
-        self._read = lru_cache(maxsize=3)(sound_part)
         # A purge with sync off replaces commits that the remote keeps. What they did is ours all the same.
         ours = [history.repository.tip(), history.generation() and state.left_at]
         self.new = self._read_new()
@@ -86,7 +85,7 @@ class Arrival:
         # Ids that other machines know must stand: the remote's, unless it has lost the history that we shared.
         ours, theirs = (local, remote) if self.rewritten else (remote, local)
         separate = bool(self.bases) and not self._distrusted
-        merged = merge_files(base, ours, theirs, separate=separate, read=self._read)
+        merged = merge_abridged(base, ours, theirs, separate=separate)
         merged.files = _placed(merged.files, local, self._root)
         changed = {
             path: merged.files.get(path)

@@ -1,7 +1,7 @@
 """Merges two versions of a library. Where one thing must stand, ours does, and theirs is kept beside it."""
 
 import hashlib
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
@@ -11,7 +11,6 @@ from tagmemd.engine.merge import Merged
 from tagmemd.engine.merging import lines
 from tagmemd.engine.merging.dictionary import merge_dictionaries
 from tagmemd.engine.merging.rows import merge_appended, merge_sheets, sound_part
-from tagmemd.engine.sheet import Sheet
 from tagmemd.errors import Refusal
 
 Files = Mapping[str, bytes]
@@ -28,14 +27,7 @@ class MergedFiles:
     copies: list[str] = field(default_factory=list)
 
 
-def merge_files(
-    base: Files,
-    ours: Files,
-    theirs: Files,
-    *,
-    separate: bool,
-    read: Callable[[bytes | None], Sheet] = sound_part,
-) -> MergedFiles:
+def merge_files(base: Files, ours: Files, theirs: Files, *, separate: bool) -> MergedFiles:
     """`separate` says that all that each side did since `base` was done apart, rather than perhaps copied."""
     merged = MergedFiles()
     was, mine, other = base.get(CSV), ours.get(CSV), theirs.get(CSV)
@@ -44,7 +36,7 @@ def merge_files(
     elif was and (both := merge_appended(was, mine, other)):
         merged.files[CSV] = both
     else:
-        merged.files[CSV], merged.rows = merge_sheets(read(was), read(mine), read(other))
+        merged.files[CSV], merged.rows = merge_sheets(*map(sound_part, (was, mine, other)))
     if merged.rows.new_ids and LEDGER in theirs:
         theirs = {**theirs, LEDGER: lines.renumber_ledger(theirs[LEDGER], merged.rows.new_ids)}
     for path in sorted({*ours, *theirs} - {CSV}):
