@@ -4,7 +4,7 @@ import os
 import re
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
+from functools import cached_property
 from pathlib import Path
 
 from dulwich.objects import Commit
@@ -71,14 +71,13 @@ class Arrival:
         # After a rebase, a squash or an amend, a row that is absent was not deleted, and a use is not new.
         self._distrusted = self.rewritten and bool(by_hand)
         self.files = repository.files(theirs)
-        self._versions = cache(self._base_and_vetted)
 
     @property
     def vetted(self) -> Vetted:
-        return self._versions()[1]
+        return self._versions[1]
 
     def plan(self, capture: Capture) -> Plan:
-        (base, vetted), local = self._versions(), capture.files
+        (base, vetted), local = self._versions, capture.files
         remote = vetted.files
         if not self.bases:
             base = self._base_for_joining(capture, remote)
@@ -111,7 +110,9 @@ class Arrival:
     def _parents_of(self, commit: str) -> tuple[str, ...]:
         return self._parents.get(commit, ())
 
-    def _base_and_vetted(self) -> tuple[Files, Vetted]:
+    @cached_property
+    def _versions(self) -> tuple[Files, Vetted]:
+        """The base, and theirs as far as it can be used."""
         if not self.bases and CSV not in self.files:
             with self._repository.objects() as objects:
                 if not all(map(_BOILERPLATE.fullmatch, objects.blobs(self.theirs))):
