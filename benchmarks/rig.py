@@ -17,8 +17,8 @@ from urllib.parse import urlencode
 from tagmemd.client import API
 from tagmemd.engine import founding
 from tagmemd.engine.entry import Entry
+from tagmemd.engine.form import Form
 from tagmemd.engine.layout import CSV
-from tagmemd.engine.sheet import Form
 from tests.support.daemon import Daemon
 from tests.support.waiting import eventually
 

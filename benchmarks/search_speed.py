@@ -15,7 +15,7 @@ from pathlib import Path
 
 from benchmarks.rig import Connection, Texts, fill, measure, once, print_table, resident_mb, summarise
 from benchmarks.scale import FILTER
-from tagmemd.engine.sheet import Form
+from tagmemd.engine.form import Form
 from tests.support.daemon import Daemon
 
 

@@ -60,7 +60,10 @@ def serve(data_dir: str | None, port: int | None, open_page: bool, login_home: s
 def status(as_json: bool) -> None:
     """Show the daemon, the library, its protection and any alerts."""
     client = Client.connect(start=False)
-    state = client.get("/status") | {"backup": client.get("/backup"), "sync": client.get("/sync")}
+    state: dict[str, Any] = client.get("/status") | {
+        "backup": client.get("/backup"),
+        "sync": client.get("/sync"),
+    }
     if as_json:
         print_json(state)
         return

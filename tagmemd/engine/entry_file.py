@@ -10,10 +10,11 @@ from tagmemd import durable
 from tagmemd.engine import holders
 from tagmemd.engine.change import RowChange
 from tagmemd.engine.entry import Entry
+from tagmemd.engine.form import Form
 from tagmemd.engine.ids import Ids
 from tagmemd.engine.journal import Journal
 from tagmemd.engine.layout import Signature, signature
-from tagmemd.engine.sheet import Damage, Form
+from tagmemd.engine.sheet import Damage
 from tagmemd.engine.table import Table
 
 log = logging.getLogger(__name__)

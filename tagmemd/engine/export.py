@@ -6,9 +6,9 @@ from collections.abc import Iterable, Sequence
 from typing import Literal
 
 from tagmemd.engine.entry import COLUMNS, Entry
+from tagmemd.engine.form import Form
 from tagmemd.engine.header import standard_order
 from tagmemd.engine.library import Library
-from tagmemd.engine.sheet import Form
 from tagmemd.engine.vocabulary import shown_field, shown_value
 
 Format = Literal["csv", "json", "markdown"]

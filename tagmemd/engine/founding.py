@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from tagmemd import paths
+from tagmemd.engine.form import Form
 from tagmemd.engine.layout import CSV, DICTIONARY, INDEX, Layout
-from tagmemd.engine.sheet import Form
 from tagmemd.errors import Refusal
 from tagmemd.messages import say
 

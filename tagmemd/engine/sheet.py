@@ -1,18 +1,19 @@
-"""Reads a memory.csv into entries, and writes entries back."""
+"""Reads a memory.csv into entries."""
 
 import csv
 import io
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import dropwhile, islice, repeat
-from operator import attrgetter, itemgetter
+from operator import itemgetter
 from typing import Literal, NamedTuple
 
 from tagmemd.engine import cells, dates
-from tagmemd.engine.entry import COLUMNS, DISTILLED, FIXED, VERBATIM, Entry, cell_reader
+from tagmemd.engine.entry import COLUMNS, DISTILLED, FIXED, VERBATIM, Entry
+from tagmemd.engine.form import Form
 from tagmemd.engine.header import Header, find_header, standard_order
 from tagmemd.engine.records import ROW_START, Record, read_records
 from tagmemd.engine.vocabulary import stored_value
@@ -45,46 +46,6 @@ class Damage(NamedTuple):
     raw: str
     # The record read as well as it can be.
     guess: Entry
-
-
-@dataclass
-class Form:
-    """How a file lays its entries out, so that a rewrite leaves unchanged rows as they were."""
-
-    header: tuple[str, ...] = COLUMNS
-    newline: str = "\n"
-    short_rows: dict[str, int] = field(default_factory=dict)
-
-    def render(self, entries: Iterable[Entry]) -> bytes:
-        return (cells.record(self.header) + self.newline).encode() + self.render_rows(entries)
-
-    def render_rows(self, entries: Iterable[Entry]) -> bytes:
-        remaining, parts = iter(entries), []
-        while batch := list(islice(remaining, _BATCH)):
-            # A column at a time is much quicker for many rows, and much slower for one.
-            if len(batch) == 1:
-                rows = [cells.written([*map(batch[0].cell, self.header)])]
-            else:
-                rows = list(
-                    zip(*(cells.written([*map(cell_reader(c), batch)]) for c in self.header), strict=True)
-                )
-            if self.short_rows:
-                rows = list(map(self._as_short_as_it_was, batch, rows))
-            parts.append((self.newline.join(map(",".join, rows)) + self.newline).encode())
-        return b"".join(parts)
-
-    def _as_short_as_it_was(self, entry: Entry, row: Sequence[str]) -> Sequence[str]:
-        width = self.short_rows.get(entry.id)
-        return row[:width] if width and not any(row[width:]) else row
-
-    def holding(self, entries: Iterable[Entry], also: Iterable[str] = ()) -> "Form":
-        """This form, widened if a column of `also` or a non-blank cell has no place in it."""
-        absent = [(column, cell_reader(column)) for column in COLUMNS if column not in self.header]
-        needed = dict.fromkeys([*self.header, *also])
-        for entry in entries if absent else filter(attrgetter("extra"), entries):
-            needed.update(dict.fromkeys(column for column, read in absent if read(entry)))
-            needed.update(dict.fromkeys(column for column, _ in entry.extra))
-        return self if len(needed) == len(self.header) else Form(standard_order(needed), self.newline)
 
 
 @dataclass

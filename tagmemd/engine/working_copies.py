@@ -14,11 +14,12 @@ from tagmemd.engine import holders, story
 from tagmemd.engine.adoption import report_deleted
 from tagmemd.engine.change import compare
 from tagmemd.engine.entry import Entry
+from tagmemd.engine.form import Form
 from tagmemd.engine.layout import Signature, signature
 from tagmemd.engine.library import Library
 from tagmemd.engine.merge import merge_rows, sealed
 from tagmemd.engine.outside import as_meant, is_wipe, placed
-from tagmemd.engine.sheet import Form, Sheet, check_size, read_sheet
+from tagmemd.engine.sheet import Sheet, check_size, read_sheet
 from tagmemd.engine.table import Table
 from tagmemd.errors import Refusal, from_os_error
 from tagmemd.messages import say

@@ -93,7 +93,8 @@ class _Note:
 
     def _after(self, place: slice) -> str:
         """The rest of the end marker's line: its line break, and anything that was appended to it."""
-        return self.lines[place.stop - 1].partition("-->")[2]
+        last: str = self.lines[place.stop - 1]
+        return last.partition("-->")[2]
 
 
 def has_block(data: bytes) -> bool:

@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 
 from tagmemd.engine import cells, sheet
 from tagmemd.engine.entry import COLUMNS, Entry
-from tagmemd.engine.sheet import Form, read_sheet
+from tagmemd.engine.form import Form
+from tagmemd.engine.sheet import read_sheet
 from tagmemd.errors import Refusal
 
 TAGS = {

@@ -7,7 +7,8 @@ import pytest
 from tagmemd import durable
 from tagmemd.engine import retiring, review, writing
 from tagmemd.engine.entry import COLUMNS, Entry
-from tagmemd.engine.sheet import Form, read_sheet
+from tagmemd.engine.form import Form
+from tagmemd.engine.sheet import read_sheet
 from tagmemd.engine.strength import strength_of
 from tagmemd.errors import Refusal
 from tests.support.library import Bench
