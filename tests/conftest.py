@@ -1,4 +1,5 @@
 import os
+import tempfile
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -17,6 +18,9 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+# The hub's client fixes its cache folder when it is imported, which is before any fixture runs.
+os.environ["HF_HOME"] = os.path.join(tempfile.gettempdir(), "tagmemd-test-models")
+
 _OURS = ("TAGMEMD_", "DSH_", "XDG_", "DEEPSEEK_", "LC_", "GIT_", "CODEX_", "CLAUDE_")
 _DESKTOP = ("DBUS_SESSION_BUS_ADDRESS", "DISPLAY", "WAYLAND_DISPLAY", "USERPROFILE", "SSH_AUTH_SOCK")
 
@@ -30,6 +34,8 @@ def _isolate(patch, home):
         patch.setenv(name, str(home))
     patch.setenv("TAGMEMD_HOME", str(home / "state"))
     patch.setenv("LANG", "C.UTF-8")
+    # A daemon that a test starts with the default settings must not download the search model.
+    patch.setenv("HF_HUB_OFFLINE", "1")
     use_language("en")
 
 

@@ -144,7 +144,9 @@ class EntryFile:
             durable.replace_together({self.copy: data, **others}, self.plan)
             self._copy_is_whole = True
             self._fall_behind()
+        earlier = self.good
         self.hold(form, entries)
+        self.good.take_over(earlier, (row.after for row in rows if row.after))
 
     def catch_up(self) -> None:
         """Write what the CSV lacks, if it can be written now."""

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Hashable, Iterable
-from operator import attrgetter
+from operator import attrgetter, is_
 from typing import Any, TypeVar
 
 from tagmemd.engine.entry import ARCHIVED, SUPERSEDED, Entry
@@ -11,7 +11,8 @@ from tagmemd.errors import Refusal
 from tagmemd.messages import say
 
 Derived = TypeVar("Derived")
-_ByText = dict[str, Entry | list[Entry]]
+# Text -> the id, or ids, of the rows that have had it.
+_ByText = dict[str, str | list[str]]
 RETIRED = (SUPERSEDED, ARCHIVED)
 
 
@@ -86,8 +87,16 @@ class Table:
             for known in self.entries:
                 _file_by_text(self._by_text, known)
         filed = self._by_text.get(_text_key(entry), [])
-        same_text = filed if isinstance(filed, list) else [filed]
-        return [twin for twin in same_text if twin.identity == entry.identity and self.is_live(twin)]
+        same_text = map(self.by_id.get, dict.fromkeys(filed if isinstance(filed, list) else [filed]))
+        return [twin for twin in same_text if twin and twin.identity == entry.identity and self.is_live(twin)]
+
+    def take_over(self, earlier: "Table", written: Iterable[Entry]) -> None:
+        """Reuse an earlier version's index of texts. What it still says of changed rows is checked at each use."""
+        # If the rows were read anew, its keys would keep a second copy of every text alive.
+        if earlier._by_text is not None and any(map(is_, self.entries[:100], earlier.entries)):
+            self._by_text, earlier._by_text = earlier._by_text, None
+            for entry in written:
+                _file_by_text(self._by_text, entry)
 
 
 def _text_key(entry: Entry) -> str:
@@ -98,8 +107,8 @@ def _text_key(entry: Entry) -> str:
 
 def _file_by_text(index: _ByText, entry: Entry) -> None:
     key = _text_key(entry)
-    filed = index.setdefault(key, entry)
+    filed = index.setdefault(key, entry.id)
     if isinstance(filed, list):
-        filed.append(entry)
-    elif filed is not entry:
-        index[key] = [filed, entry]
+        filed.append(entry.id)
+    elif filed != entry.id:
+        index[key] = [filed, entry.id]

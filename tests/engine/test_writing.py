@@ -6,6 +6,7 @@ import pytest
 
 from tagmemd import durable
 from tagmemd.engine import retiring, review, writing
+from tagmemd.engine.change import RowChange
 from tagmemd.engine.entry import COLUMNS, Entry
 from tagmemd.engine.form import Form
 from tagmemd.engine.sheet import read_sheet
@@ -74,6 +75,15 @@ def test_a_duplicate_names_its_twin_but_another_project_or_a_retired_twin_does_n
     bench.write("use pnpm", project="other")
     writing.supersede(bench.library, first.id, {"content": "use yarn"})
     assert bench.write("use pnpm", project="Demo").id == f"{TODAY}-004"
+
+
+def test_duplicates_are_judged_by_the_rows_as_they_are_after_a_rewrite(bench):
+    kept, edited, deleted = (bench.write(text) for text in ("kept", "before", "deleted"))
+    bench.library.commit(
+        [RowChange(edited, edited._replace(content="after")), RowChange(deleted, None)], "edit"
+    )
+    assert [refusal_of(bench.write, text).details["id"] for text in ("kept", "after")] == [kept.id, edited.id]
+    assert [bench.write(text).content for text in ("before", "deleted")] == ["before", "deleted"]
 
 
 def test_a_secret_is_refused_on_every_way_in_and_never_repeated(bench):

@@ -12,6 +12,8 @@ from tagmemd.engine.search.semantic import ALERT
 from tests.support.waiting import eventually
 
 hub = pytest.importorskip("huggingface_hub")
+# Imported now, it does not see the variable that keeps other tests off the hub.
+pytest.importorskip("huggingface_hub.constants")
 model = pytest.importorskip("tagmemd.engine.search.semantic.model")
 
 SMALL = "Xenova/all-MiniLM-L6-v2"
