@@ -127,7 +127,9 @@ def run(kind: str, options: argparse.Namespace, stack: ExitStack) -> None:
     rounds(trial, a, b, options.rounds, (entry.id for entry in entries[len(entries) // 2 :]))
     upkeep(trial, b, options.purge)
     print(f"{kind}, {options.entries:,} entries, load average {os.getloadavg()[0]:.1f}")
-    print(f"One entry: {sent:,} bytes {'pushed' if pushed else 'more on the remote'}")
+    # Stock git unpacks a small push, so behind sshd the remote's growth says nothing about what was sent.
+    if kind != "ssh":
+        print(f"One entry: {sent:,} bytes {'pushed' if pushed else 'more on the remote'}")
     print(
         f"Resident {resident_mb(b.process.pid):.0f} MB, at most {resident_mb(b.process.pid, 'VmHWM'):.0f}\n"
     )

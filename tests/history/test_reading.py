@@ -11,7 +11,8 @@ from tagmemd.backup.compaction.layout import Layout
 from tagmemd.backup.objects import Objects, object_id
 from tagmemd.engine.change import compare
 from tagmemd.engine.entry import Entry
-from tagmemd.engine.sheet import Form, read_sheet
+from tagmemd.engine.form import Form
+from tagmemd.engine.sheet import read_sheet
 from tests.history.rig import Rig, git, refusal
 
 

@@ -5,9 +5,10 @@ import pytest
 from tagmemd.backup import rows
 from tagmemd.backup.sync.abridging import merge_abridged
 from tagmemd.engine.entry import Entry
+from tagmemd.engine.form import Form
 from tagmemd.engine.layout import CSV
 from tagmemd.engine.merging.files import merge_files
-from tagmemd.engine.sheet import Form, read_sheet
+from tagmemd.engine.sheet import read_sheet
 
 
 def edited(entries, chance, name):

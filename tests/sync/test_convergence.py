@@ -4,7 +4,7 @@ from contextlib import suppress
 
 import pytest
 
-from tagmemd.backup import restore
+from tagmemd.backup import restore, rows
 from tagmemd.engine import retiring, writing
 from tagmemd.errors import Refusal
 from tests.compaction.repos import git
@@ -68,6 +68,19 @@ class World:
     def sync(self, machine):
         machine.sync.run()
 
+    def overtaken_sync(self, machine):
+        """Another change lands between working a merge out and writing it."""
+        write_commit = machine.history.write_commit
+
+        def overtaken(*arguments):
+            machine.history.write_commit = write_commit
+            self.random.choice([self.write, self.supersede, self.archive, self.use])(machine)
+            return write_commit(*arguments)
+
+        machine.history.write_commit = overtaken
+        machine.sync.run()
+        machine.history.write_commit = write_commit
+
     def outage(self, machine):
         away = self.remote.rename(self.remote.with_name("away"))
         with pytest.raises(Refusal, match="Connect its drive"):
@@ -82,12 +95,14 @@ class World:
 @pytest.mark.parametrize(
     "seed", [1, 2, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(3, 23))]
 )
-def test_three_machines_converge_and_lose_nothing(machine, remote, seed):
+def test_three_machines_converge_and_lose_nothing(machine, remote, seed, monkeypatch):
+    # Runs of a row or two, so that so small a library has some to skip.
+    monkeypatch.setattr(rows, "_BLOCK", 150)
     machines = [machine(name) for name in "abc"]
     world = World(seed, machines, remote)
     actions = [world.write, world.supersede, world.archive, world.edit, world.use, world.restore]
-    actions += [world.sync, world.outage, world.rewind]
-    for action in world.random.choices(actions, [2, 2, 1, 3, 3, 1, 6, 1, 1], k=70):
+    actions += [world.sync, world.overtaken_sync, world.outage, world.rewind]
+    for action in world.random.choices(actions, [2, 2, 1, 3, 3, 1, 3, 3, 1, 1], k=70):
         action(world.random.choice(machines))
     tip = converge(*machines)
     assert converge(*machines) == tip

@@ -58,8 +58,9 @@ def test_a_secret_is_held_then_purged_from_the_command_line(start, remote):
     asked = a.cli("purge", entry_id, input="")
     assert asked.returncode == 1 and "cannot be undone" in asked.stdout and b"hunter2" in a.csv.read_bytes()
     assert a.cli("purge", "--text", "--yes", input="hunter2zebra91\n").returncode == 0
+    eventually(lambda: b"password=" in git(remote, "show", "main:store/memory.csv"))
     eventually(lambda: a.alert_codes() == [])
-    assert b"password=" in everything(remote) and b"hunter2" not in everything(remote)
+    assert b"hunter2" not in everything(remote)
 
 
 def test_over_ssh(ssh_url, start, remote):

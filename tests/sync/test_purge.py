@@ -186,6 +186,12 @@ def test_what_was_purged_with_sync_off_stays_away_when_it_is_on_again(pair, remo
     assert b"Wilhelmina" not in b.files[CSV] and (len(b.ids), b.uses(entry_id)) == (7, 1)
 
 
+def test_a_purge_names_the_remote_that_was_replaced(pair, remote):
+    a, _ = pair
+    a.join(remote.with_name("other.git"))
+    assert str(remote) in a.purge.run(text="Shared fact number 1")["remains"][-1]
+
+
 def test_the_plugins_own_backups_are_named_and_left_alone(machine, tmp_path):
     a = machine("a")
     a.edit(a.write("Notes").id, content=f"pwd={SECRET}")

@@ -122,6 +122,8 @@ class Sync:
                 return summary
             suffix = now.suffix or "".join(random.choices("bcdfghjkmnpqrstvwxz", k=4))
             chosen = {"url": remote.url, "username": remote.username, "token": remote.token, "suffix": suffix}
+            if now.url not in ("", remote.url):
+                self.state.update(left_url=now.url, left_at=now.seen)
             self.state.update(**chosen, seen=known.seen, last_round=known.last_round)
             self._library.id_suffix = suffix
             try:

@@ -19,7 +19,7 @@ class State:
     suffix: str = ""
     # The remote's tip when it was last known to be part of our history.
     seen: str | None = None
-    # The remote and its tip when sync was last turned off.
+    # The remote and its tip when sync was last turned off or moved to another.
     left_url: str = ""
     left_at: str | None = None
     last_round: str = ""

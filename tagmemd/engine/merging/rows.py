@@ -6,9 +6,10 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 from tagmemd.engine.entry import Entry
+from tagmemd.engine.form import Form
 from tagmemd.engine.links import COMPANION, SUPERSEDES, linked_ids, relinked, with_link
 from tagmemd.engine.merge import Merged, merge_rows
-from tagmemd.engine.sheet import Form, Sheet, read_sheet
+from tagmemd.engine.sheet import Sheet, read_sheet
 from tagmemd.engine.table import RETIRED
 from tagmemd.errors import Refusal
 
