@@ -66,7 +66,6 @@ class Library:
         self.checkpoint: Callable[[str], str] = lambda label: ""
         self.serial = 0
         state.mkdir(parents=True, exist_ok=True, mode=0o700)
-        durable.sweep(state)
         self._disk = Reconciler(self.layout, state, alerts, self.announce, create=create)
         self.file = self._disk.file
         self.dictionary_file = self._disk.dictionary_file
@@ -77,6 +76,9 @@ class Library:
         secrets.accept_false_alarms(config.current.false_alarms)
         config.changed.connect(lambda settings: secrets.accept_false_alarms(settings.false_alarms))
         self.refresh()
+        # A replacement that is still unfinished needs its staged files.
+        if not self.file.plan.exists():
+            durable.sweep(state)
 
     @property
     def table(self) -> Table:
