@@ -1,7 +1,7 @@
 import { showFailure } from './components/toasts.js'
 import { signIn } from './lib/api.js'
 import { connect } from './lib/connection.js'
-import { mount, perform } from './lib/dom.js'
+import { mount, perform, redraw } from './lib/dom.js'
 import { outdateAll } from './lib/resource.js'
 import { readAddress } from './lib/route.js'
 import { app } from './shell/app.js'
@@ -27,6 +27,8 @@ mount(/** @type {Element} */ (document.getElementById('app')), app, showFailure)
 
 addEventListener('hashchange', async () => (await followLink()) && reconnect())
 addEventListener('keydown', (event) => perform(() => onShortcut(event)))
+// A narrow window shows entries as tiles.
+addEventListener('resize', () => redraw())
 addEventListener('storage', (event) => event.key?.endsWith('.token') && reconnect())
 document.addEventListener('visibilitychange', () => (document.hidden ? connect() : reconnect()))
 // A file dropped beside the merge dialog's target would otherwise replace the page.

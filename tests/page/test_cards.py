@@ -52,6 +52,12 @@ def test_a_card_is_written_published_given_an_asset_and_deleted(page, workshop):
     press(dialog(page), "Delete")
     expect(names(page)).to_have_count(0)
     assert stored()["code"] == "NOT_FOUND"
+    workshop.write("Kilns cool overnight")
+    press(toast(page, "Deleted 1 card"), "Undo")
+    press(dialog(page), "Take it back")
+    expect(names(page)).to_have_text(["fire-glaze"])
+    assert stored()["assets"] == [{"path": "曲线.bin", "bytes": 2}]
+    assert workshop.recall("Kilns")
 
 
 def test_legacy_cards_are_imported_and_forgotten_ones_cleared_each_after_asking(page, workshop, tmp_path):

@@ -1,6 +1,6 @@
 from playwright.sync_api import expect
 
-from tests.page.browsing import contents, dialog, press, sign_in
+from tests.page.browsing import contents, dialog, go, press, sign_in, toast
 from tests.support.dsh import Dsh
 
 
@@ -14,6 +14,14 @@ def test_a_link_signs_one_browser_in_and_leaves_no_cookie(new_page, exhibit):
     expect(contents(second)).to_have_count(0)
     second.goto(exhibit.post("/signin/link")["url"])
     expect(contents(second).first).to_be_visible()
+
+
+def test_the_first_view_waits_for_no_module_that_an_import_must_discover(reader):
+    expect(contents(reader).first).to_be_visible()
+    named = reader.evaluate("[...document.head.children].map(tag => tag.href ?? tag.src)")
+    fetched = reader.evaluate("performance.getEntriesByType('resource').map(entry => entry.name)")
+    modules = {name for name in fetched if name.endswith(".js")}
+    assert modules and modules <= set(named)
 
 
 def test_an_empty_library_explains_itself_and_the_page_outlives_the_daemon(daemon, new_page):
@@ -33,6 +41,15 @@ def test_an_empty_library_explains_itself_and_the_page_outlives_the_daemon(daemo
     expect(page.get_by_text("The daemon is away")).to_have_count(0)
     press(dialog(page), "Save")
     expect(contents(page)).to_have_text(["Larks sing at dawn", "Owls hunt at night"])
+
+    daemon.kill()
+    expect(page.get_by_text("The daemon is away")).to_be_visible()
+    press(toast(page, "Added"), "Undo")
+    expect(toast(page, "not answering")).to_be_visible()
+    expect(toast(page, "Added").get_by_role("button", name="Undo")).to_be_visible()
+    go(page, "history")
+    daemon.start("--port", str(port))
+    expect(page.get_by_role("button", name="Snapshot now")).to_be_visible()
 
 
 def test_inside_dsh_the_page_follows_the_hosts_theme_and_language(new_page, workshop, tmp_path):

@@ -139,3 +139,39 @@ def test_settings_apply_at_once_and_a_refusal_is_explained(page, workshop):
         expect(page.get_by_role("heading", level=1)).to_have_text("记忆")
     finally:
         workshop.post("/settings", {"settings": {"language": None}})
+
+
+def test_undo_never_takes_back_a_later_change_in_place_of_its_own(page, workshop):
+    entry_id = workshop.write("Voles dig tunnels")
+    press(show(page, "Voles", entry_id), "Archive")
+    expect(toast(page, "Archived")).to_be_visible()
+    workshop.post("/history")
+    workshop.csv.write_bytes(workshop.csv.read_bytes().replace(b"dig tunnels", b"dig runways"))
+    expect(page.locator(".statement")).to_have_text("Voles dig runways")
+    press(toast(page, "Archived"), "Undo")
+    expect(toast(page, "Undone")).to_be_visible()
+    assert [hit["内容"] for hit in live(workshop, "Voles")] == ["Voles dig runways"]
+
+
+def test_a_ticked_entry_that_is_gone_does_not_hold_up_the_others(page, workshop):
+    gone, kept = workshop.write("Wrens sing loudly"), workshop.write("Wrens build several nests")
+    show(page, "Wrens")
+    for entry_id in (gone, kept):
+        page.get_by_label(f"Select {entry_id}").check()
+    workshop.post("/delete", {"ids": [gone]})
+    expect(contents(page)).to_have_count(1)
+    press(page.get_by_role("group", name="selected"), "Delete")
+    expect(toast(page, "Deleted 1 entry")).to_be_visible()
+    expect(contents(page)).to_have_count(0)
+
+
+def test_two_changes_to_one_entry_are_undone_in_turn(page, workshop):
+    press(page, "New entry")
+    page.get_by_label("Content").fill("Stoats turn white")
+    press(dialog(page), "Save")
+    contents(page).filter(has_text="Stoats").click()
+    press(page.get_by_role("complementary"), "Archive")
+    press(toast(page, "Archived"), "Undo")
+    expect(toast(page, "Undone")).to_be_visible()
+    press(toast(page, "Added"), "Undo")
+    eventually(lambda: b"Stoats" not in workshop.csv.read_bytes())

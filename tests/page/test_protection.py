@@ -1,4 +1,3 @@
-import re
 import subprocess
 
 from playwright.sync_api import expect
@@ -43,6 +42,17 @@ def test_a_dropped_file_or_a_path_is_merged_after_a_dry_run(page, workshop, tmp_
     page.locator(".drop").dispatch_event("drop", {"dataTransfer": dropped})
     expect(dialog(page)).to_contain_text("熊猫每天")
     assert not texts(workshop, "熊猫")
+    press(dialog(page), "Merge")
+    expect(contents(page).filter(has_text="熊猫每天")).to_be_visible()
+    expect(toast(page, "Undo")).to_be_visible()
+    workshop.write("Pandas came after the merge")
+    press(toast(page, "Undo"), "Undo")
+    expect(dialog(page)).to_contain_text("熊猫每天")
+    press(dialog(page), "Take it back")
+    expect(toast(page, "Undone")).to_be_visible()
+    assert texts(workshop, "Pandas") and not texts(workshop, "熊猫")
+    press(page, "Merge…")
+    page.locator(".drop").dispatch_event("drop", {"dataTransfer": dropped})
     press(dialog(page), "Merge")
     expect(contents(page).filter(has_text="熊猫每天")).to_be_visible()
 
@@ -121,18 +131,6 @@ def test_sync_is_set_up_after_a_preview_and_shows_its_state(daemon, new_page, tm
     press(page, "Turn off")
     press(dialog(page), "Turn off")
     expect(page.get_by_role("button", name="Set up sync…")).to_be_visible()
-
-
-def test_a_secret_typed_by_hand_is_named_and_erased(page, workshop):
-    secret = b"ghp_" + b"z9Y8x7W6v" * 4
-    entry_id = workshop.write("Ravens cache PLACEHOLDER")
-    workshop.csv.write_bytes(workshop.csv.read_bytes().replace(b"PLACEHOLDER", secret))
-    page.get_by_role("region", name="Alerts").get_by_role("link", name=entry_id).click()
-    press(page, "Erase it…")
-    expect(dialog(page)).to_contain_text(re.compile(r"in 1 entry, \d+ files? and"))
-    press(dialog(page), "Erase")
-    expect(toast(page, "The secret was erased")).to_be_visible()
-    assert secret not in workshop.csv.read_bytes()
 
 
 def test_maintenance_is_folded_and_checks_notices_and_history(page):

@@ -2,7 +2,6 @@ import { bound, button, field, toggle } from '../components/controls.js'
 import { openDialog } from '../components/dialog.js'
 import { icon } from '../components/icon.js'
 import { notice } from '../components/states.js'
-import { toast } from '../components/toasts.js'
 import { get, post, Refusal } from '../lib/api.js'
 import { h } from '../lib/dom.js'
 import { base64Of, takeFiles } from '../lib/files.js'
@@ -11,6 +10,7 @@ import { fieldLabel, valueLabel } from '../lib/library.js'
 import { change, resource } from '../lib/resource.js'
 import { Task } from '../lib/task.js'
 import { common } from '../lib/text.js'
+import { toastWithUndo } from './restore.js'
 import { t } from './text.js'
 
 /** @import { MergeItem, MergePlan } from '../lib/types.js' */
@@ -50,13 +50,13 @@ export function openMerge() {
 
   const apply = () =>
     task.run(async (headers) => {
-      const { summary } = await change(
+      const { summary, preSnapshot } = await change(
         'merge',
         { ...planned?.source, apply: true, applyAutoFill: draft.applyAutoFill },
         headers,
       )
       close()
-      toast(summary)
+      await toastWithUndo(summary, preSnapshot)
     })
 
   const startOver = () => {
@@ -76,7 +76,7 @@ export function openMerge() {
         disabled: planned && !planned.plan.changes,
       }),
     ],
-    submit: () => (planned ? apply() : dryRun(() => ({ path: draft.path }))),
+    submit: () => (planned ? planned.plan.changes && apply() : dryRun(() => ({ path: draft.path }))),
   }))
 }
 

@@ -6,7 +6,7 @@ import { icon } from '../components/icon.js'
 import { badge, loaded, notice } from '../components/states.js'
 import { toast } from '../components/toasts.js'
 import { changeList } from '../history/changes.js'
-import { post } from '../lib/api.js'
+import { get, post } from '../lib/api.js'
 import { h } from '../lib/dom.js'
 import { bytes, moment } from '../lib/format.js'
 import { change } from '../lib/resource.js'
@@ -97,7 +97,8 @@ export async function previewEntryRestore(id, stamp) {
     label: t('restoreNow'),
     action: async () => {
       const { changed } = await change('restore', { id, stamp })
-      toast(t('restored'), { undo: changed ? () => change('undo', { ids: [id] }) : undefined })
+      const [{ commit }] = (await get('history/entry', { id, limit: 1 })).events
+      toast(t('restored'), { undo: changed ? () => change('undo', { ids: [id], stamp: commit }) : undefined })
     },
   })
 }
@@ -116,4 +117,17 @@ export async function previewUndo(stamp) {
     label: t('takeBackNow'),
     action: () => change('undo', { stamp }).then(() => toast(common('undone'))),
   })
+}
+
+/**
+ * Reports a change to many rows or files. Its snapshot may also hold an agent's write of the same moment, so the
+ * undo is previewed.
+ * @param {string} text
+ * @param {string} before The snapshot from just before the change.
+ */
+export async function toastWithUndo(text, before) {
+  /** @type {{ snapshots: { commit: string }[] }} */
+  const { snapshots } = await get('history', { fresh: 'true' }).catch(() => ({ snapshots: [] }))
+  const made = snapshots[snapshots.findIndex(({ commit }) => commit === before) - 1]
+  toast(text, { undo: made && (() => previewUndo(made.commit)), asks: true })
 }

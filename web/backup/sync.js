@@ -1,5 +1,5 @@
 import { bound, button, field } from '../components/controls.js'
-import { openDialog } from '../components/dialog.js'
+import { confirm, openDialog } from '../components/dialog.js'
 import { figures, notice } from '../components/states.js'
 import { toast } from '../components/toasts.js'
 import { get, post } from '../lib/api.js'
@@ -38,6 +38,25 @@ export function syncSummary({ running, error, held, lastRound, ahead, behind }) 
     behind > 0 && ` ↓${behind}`,
   )
 }
+
+/** For a push that is held because of what looks like a secret. @param {SyncStatus} sync */
+export const releaseButton = (sync) => button(t('allow'), () => askToAllow(sync), { class: 'small' })
+
+/** @param {SyncStatus} sync */
+const askToAllow = ({ held }) =>
+  confirm({
+    title: t('allowTitle'),
+    body: () => [
+      h('p', t('allowText')),
+      h(
+        'ul.plain',
+        held.map(({ place, kind }) => h('li', h('code', place), ` ${kind}`)),
+      ),
+    ],
+    label: t('send'),
+    danger: true,
+    action: () => change('sync/allow'),
+  })
 
 export function openSyncSetup() {
   const draft = { url: syncStatus().data?.remote ?? '', username: '', token: '' }

@@ -1,9 +1,9 @@
+import { toastWithUndo } from '../backup/restore.js'
 import { button, iconButton, toggle } from '../components/controls.js'
 import { confirm } from '../components/dialog.js'
 import { icon } from '../components/icon.js'
 import { badge, facts, loadedExactly, notice } from '../components/states.js'
-import { toast } from '../components/toasts.js'
-import { get, getFile, Refusal } from '../lib/api.js'
+import { get, getFile, post, Refusal } from '../lib/api.js'
 import { h } from '../lib/dom.js'
 import { base64Of, saveFile, takeFiles } from '../lib/files.js'
 import { bytes, day } from '../lib/format.js'
@@ -102,9 +102,10 @@ const askToDelete = (place, card) =>
     label: common('delete'),
     danger: true,
     action: async () => {
+      const before = await post('history')
       await change('cards/delete', { ...place, expectedRevision: card.revision })
       setParams({ open: '' })
-      toast(t('deleted', { count: 1 }))
+      await toastWithUndo(t('deleted', { count: 1 }), before.commit)
     },
   })
 

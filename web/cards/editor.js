@@ -106,7 +106,7 @@ export function openCardEditor(project, original) {
       busy: task.busy,
       disabled: !edited().length,
     }),
-    submit: () => task.run(submit),
+    submit: () => edited().length > 0 && task.run(submit),
   }))
 }
 

@@ -1,5 +1,6 @@
 // Clearing forgotten cards and importing legacy ones. Each step is shown first, and confirmed.
 
+import { toastWithUndo } from '../backup/restore.js'
 import { bound, button, field } from '../components/controls.js'
 import { confirm, openDialog } from '../components/dialog.js'
 import { Selection } from '../components/selection.js'
@@ -45,10 +46,12 @@ export async function clearForgotten(project) {
       disabled: !chosen.ids.size,
     }),
     submit: () =>
+      chosen.ids.size > 0 &&
       task.run(async () => {
+        const before = await post('history')
         const { removed, failed } = await change('cards/purge', { project, names: [...chosen.ids] })
         close()
-        toast(t('deleted', { count: removed.length }))
+        await toastWithUndo(t('deleted', { count: removed.length }), before.commit)
         if (failed.length) toast(listed(failed), { failed: true })
       }),
   }))

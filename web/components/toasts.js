@@ -1,10 +1,13 @@
-import { Refusal } from '../lib/api.js'
+import { Refusal, refused } from '../lib/api.js'
 import { h, redraw } from '../lib/dom.js'
 import { common } from '../lib/text.js'
 import { button, iconButton } from './controls.js'
 import { icon } from './icon.js'
 
-/** @typedef {{ id: number, text: string, undo?: () => Promise<unknown>, failed?: boolean }} Toast */
+/**
+ * With `asks`, the undo only opens a preview, which reports its own outcome.
+ * @typedef {{ id: number, text: string, undo?: () => Promise<unknown>, asks?: boolean, failed?: boolean }} Toast
+ */
 
 const MOST = 3
 const SHORT_MS = 4000
@@ -16,7 +19,7 @@ let lastId = 0
 
 /** @param {string} text @param {Omit<Toast, 'id' | 'text'>} [options] */
 export function toast(text, options = {}) {
-  const added = { id: ++lastId, text, ...options }
+  const added = { ...options, id: ++lastId, text }
   shown = [...shown.filter((each) => each.undo || each.failed), added].slice(-MOST)
   setTimeout(() => remove(added), options.undo || options.failed ? LONG_MS : SHORT_MS)
   redraw()
@@ -41,8 +44,13 @@ export const undoLatest = () => undo(shown.findLast((each) => each.undo))
 async function undo(target) {
   if (!target?.undo) return
   remove(target)
-  await target.undo()
-  toast(common('undone'))
+  try {
+    await target.undo()
+  } catch (error) {
+    if (refused(error, 'AWAY')) toast(target.text, target)
+    throw error
+  }
+  if (!target.asks) toast(common('undone'))
 }
 
 /** @param {Toast} target */

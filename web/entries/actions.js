@@ -2,7 +2,7 @@
 
 import { Selection } from '../components/selection.js'
 import { copy, toast } from '../components/toasts.js'
-import { postForFile } from '../lib/api.js'
+import { get, postForFile } from '../lib/api.js'
 import { saveFile } from '../lib/files.js'
 import { ACTIVE, ARCHIVED, ON_DEMAND, PINNED } from '../lib/library.js'
 import { change } from '../lib/resource.js'
@@ -17,10 +17,17 @@ function follow(from, to) {
   if (route.view === 'entries' && param('open') === from) setParams({ open: to })
 }
 
+/** Names the snapshot, or the undo would take back whatever happened to the entry last. @param {string} id */
+export async function undoAdding(id) {
+  /** @type {{ events: { change: string, commit: string }[] }} */
+  const { events } = await get('history/entry', { id })
+  return change('undo', { ids: [id], stamp: events.find((event) => event.change === 'added')?.commit })
+}
+
 /** @param {Record<string, string>} cells */
 export async function add(cells) {
   const { id, similar } = await change('entries', cells)
-  const undo = () => change('undo', { ids: [id] }).then(() => follow(id, ''))
+  const undo = () => undoAdding(id).then(() => follow(id, ''))
   toast(t(similar.length ? 'addedSimilar' : 'added', { id, similar: similar.join(', ') }), { undo })
 }
 
@@ -34,7 +41,7 @@ export async function correct(targetId, expectedRevision, cells, outcome = 'corr
   const clear = Object.keys(cells).filter((name) => !cells[name].trim())
   const { id } = await change('supersede', { ...cells, targetId, expectedRevision, clear })
   follow(targetId, id)
-  toast(t(outcome, { id }), { undo: () => change('undo', { ids: [id] }).then(() => follow(id, targetId)) })
+  toast(t(outcome, { id }), { undo: () => undoAdding(id).then(() => follow(id, targetId)) })
 }
 
 /** @param {string} id @param {string} revision @param {boolean} pinned */
@@ -42,7 +49,7 @@ export const setPinned = (id, revision, pinned) =>
   correct(id, revision, { 距离: pinned ? PINNED : ON_DEMAND }, pinned ? 'pinned' : 'unpinned')
 
 /** @param {string[]} ids @param {boolean} archived @param {string} [expectedRevision] */
-export async function setArchived(ids, archived, expectedRevision) {
+async function setStatus(ids, archived, expectedRevision) {
   /** @type {{ results: { id: string, ok: boolean, changed: boolean, error: string }[] }} */
   const { results } = await change('archive', {
     ids,
@@ -50,11 +57,17 @@ export async function setArchived(ids, archived, expectedRevision) {
     force: true,
     expectedRevision,
   })
-  const changed = results.filter((result) => result.changed).map((result) => result.id)
   const refusals = results.filter((result) => !result.ok)
-  const undo = changed.length ? () => change('undo', { ids: changed }) : undefined
-  if (undo || !refusals.length) toast(t(archived ? 'archived' : 'unarchived', { count: changed.length }), { undo })
   reportRefusals(refusals.map((result) => result.error))
+  return { changed: results.filter((result) => result.changed).map((result) => result.id), refusals }
+}
+
+/** @param {string[]} ids @param {boolean} archived @param {string} [expectedRevision] */
+export async function setArchived(ids, archived, expectedRevision) {
+  const { changed, refusals } = await setStatus(ids, archived, expectedRevision)
+  // Only the status goes back, so an edit made since stays.
+  const undo = changed.length ? () => setStatus(changed, !archived) : undefined
+  if (undo || !refusals.length) toast(t(archived ? 'archived' : 'unarchived', { count: changed.length }), { undo })
 }
 
 /** @param {string[]} reasons */

@@ -1,19 +1,20 @@
 import { button } from '../components/controls.js'
 import { empty, loaded, loadMore } from '../components/states.js'
-import { get } from '../lib/api.js'
+import { get, refused } from '../lib/api.js'
 import { h } from '../lib/dom.js'
 import { dictionary, status } from '../lib/library.js'
 import { pagedResource } from '../lib/resource.js'
 import { param, setParams } from '../lib/route.js'
 import { common } from '../lib/text.js'
 import { copyMarkdown, exportCsv, remove, selection, setArchived } from './actions.js'
-import { closeDetails, detailsPane } from './details.js'
+import { closeDetails, detailsPane, fetchDetails } from './details.js'
 import { table, tiles } from './list.js'
 import { clearFilters, condition, isNarrowed, sort } from './query.js'
 import { t } from './text.js'
 import { layout, pageSize, toolbar } from './toolbar.js'
 import { welcome } from './welcome.js'
 
+/** @import { IconName } from '../components/icon.js' */
 /** @import { Entry } from '../lib/types.js' */
 
 // A row that becomes damaged leaves the list, and only an alert says so.
@@ -61,28 +62,30 @@ const noMatch = () =>
     ),
   )
 
-/** @param {string[]} ids */
-function batchActions(ids) {
-  /** @param {() => Promise<unknown>} action */
-  const once = (action) => () => action().then(() => selection.ids.clear())
+/** One entry that was deleted elsewhere refuses the whole call, and has no row left to untick. @param {(ids: string[]) => Promise<unknown>} action */
+async function onTicked(action) {
+  try {
+    await action([...selection.ids])
+  } catch (error) {
+    if (!refused(error, 'NOT_FOUND')) throw error
+    for (const id of selection.ids) {
+      await fetchDetails(id).catch((failure) => refused(failure, 'NOT_FOUND') && selection.ids.delete(id))
+    }
+    if (!selection.ids.size) throw error
+    await action([...selection.ids])
+  }
+}
+
+function batchActions() {
+  /** @param {string} label @param {IconName} icon @param {Parameters<typeof onTicked>[0]} action */
+  const offer = (label, icon, action, tone = '') =>
+    button(label, () => onTicked(action), { icon, class: `quiet compact ${tone}` })
+  const untick = () => selection.ids.clear()
   return [
-    button(t('copyMarkdown'), () => copyMarkdown(ids), { icon: 'copy', class: 'quiet compact' }),
-    button(t('exportCsv'), () => exportCsv({ ids }), { icon: 'download', class: 'quiet compact' }),
-    button(
-      t('archive'),
-      once(() => setArchived(ids, true)),
-      { icon: 'archive', class: 'quiet compact' },
-    ),
-    condition().includes('状态') &&
-      button(
-        t('unarchive'),
-        once(() => setArchived(ids, false)),
-        { icon: 'restore', class: 'quiet compact' },
-      ),
-    button(
-      common('delete'),
-      once(() => remove(ids)),
-      { icon: 'trash', class: 'quiet compact danger' },
-    ),
+    offer(t('copyMarkdown'), 'copy', copyMarkdown),
+    offer(t('exportCsv'), 'download', (ids) => exportCsv({ ids })),
+    offer(t('archive'), 'archive', (ids) => setArchived(ids, true).then(untick)),
+    condition().includes('状态') && offer(t('unarchive'), 'restore', (ids) => setArchived(ids, false).then(untick)),
+    offer(common('delete'), 'trash', (ids) => remove(ids).then(untick), 'danger'),
   ]
 }

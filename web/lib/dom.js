@@ -55,11 +55,19 @@ export function mount(root, view, onFailure) {
   draw = () => {
     scheduled = false
     const next = h('div', view())
+    const holders = focusHolders(document.activeElement)
     patchChildren(root, shown.children, next.children)
     shown = next
     for (const step of afterwards.splice(0)) step()
+    if (document.activeElement === document.body) holders.find((holder) => holder.isConnected)?.focus()
   }
   draw()
+}
+
+/** Where the focus goes if its element is removed, the nearest first. @param {Element | null} element @returns {HTMLElement[]} */
+function focusHolders(element) {
+  const holder = element?.parentElement?.closest('[tabindex], dialog')
+  return holder instanceof HTMLElement ? [holder, ...focusHolders(holder)] : []
 }
 
 /** @param {() => void} [then] */

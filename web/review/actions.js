@@ -1,5 +1,5 @@
 import { toast } from '../components/toasts.js'
-import { correct, reportRefusals } from '../entries/actions.js'
+import { correct, reportRefusals, undoAdding } from '../entries/actions.js'
 import { fetchDetails } from '../entries/details.js'
 import { openEditor } from '../entries/editor.js'
 import { post, Refusal, refused } from '../lib/api.js'
@@ -37,7 +37,7 @@ async function supersedeEach(ids, cellsOf, outcome) {
     async (targetId) => (await post('supersede', { targetId, ...(await cellsOf(targetId)) })).id,
   )
   // They may lie in several snapshots, and an undo looks in one.
-  const undo = () => each(successors, (id) => post('undo', { ids: [id] }))
+  const undo = () => each(successors, undoAdding)
   if (successors.length) toast(t(outcome, { count: successors.length }), { undo })
 }
 

@@ -1,4 +1,4 @@
-import { openSyncSetup, syncStatus, syncSummary } from '../backup/sync.js'
+import { openSyncSetup, releaseButton, syncStatus, syncSummary } from '../backup/sync.js'
 import { button } from '../components/controls.js'
 import { confirm } from '../components/dialog.js'
 import { facts, loaded, notice } from '../components/states.js'
@@ -38,12 +38,7 @@ function running(sync) {
     ),
     h(
       'div.box-body',
-      sync.error &&
-        notice(
-          'danger',
-          sentence(sync.error),
-          sync.held.length > 0 && button(t('allow'), () => askToAllow(sync), { class: 'small' }),
-        ),
+      sync.error && notice('danger', sentence(sync.error), sync.held.length > 0 && releaseButton(sync)),
       facts([
         [t('remote'), h('code', sync.remote)],
         [t('lastRound'), sync.lastRound && moment(sync.lastRound)],
@@ -58,22 +53,6 @@ function running(sync) {
     ),
   ]
 }
-
-/** @param {SyncStatus} sync */
-const askToAllow = ({ held }) =>
-  confirm({
-    title: t('allowTitle'),
-    body: () => [
-      h('p', t('allowText')),
-      h(
-        'ul.plain',
-        held.map(({ place, kind }) => h('li', h('code', place), ` ${kind}`)),
-      ),
-    ],
-    label: t('send'),
-    danger: true,
-    action: () => change('sync/allow'),
-  })
 
 const askToTurnOff = () =>
   confirm({

@@ -1,5 +1,6 @@
 import { backUp } from '../backup/backups.js'
 import { openMerge } from '../backup/merge.js'
+import { releaseButton, syncStatus } from '../backup/sync.js'
 import { button, iconButton } from '../components/controls.js'
 import { notice } from '../components/states.js'
 import { toast } from '../components/toasts.js'
@@ -46,7 +47,9 @@ function alertView({ code, text, urgent, action }) {
     toast(t('done'))
   }
   const remedy = REMEDIES[code]
+  const sync = code === 'SYNC_SECRET' && syncStatus().data
   const actions = [
+    sync && sync.held.length > 0 && releaseButton(sync),
     action && button(action.label, () => act(action), { class: 'small', busy: running.has(code) }),
     !action && remedy && button(t(remedy[0]), remedy[1], { class: 'small' }),
     iconButton('close', t('dismiss'), () => change('alerts/dismiss', { code })),

@@ -18,7 +18,7 @@ PAGE = f"{API}/page/"
 
 _INDEX = "index.html"
 # Asked for all at once, and not level by level as their imports are found.
-_FIRST_VIEW = ("lib/", "components/", "shell/", "entries/", "backup/")
+_FIRST_VIEW = ("lib/", "components/", "shell/", "entries/", "backup/", "history/changes", "history/text")
 # Not `mimetypes`: on Windows it reads the registry, where .js is often text/plain, and browsers then run no module.
 _TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 _POLICY = (
@@ -37,8 +37,14 @@ _HEADERS = {
 def attach(app: web.Application, parts: Parts) -> None:
     app.router.add_get("/", _redirect(PAGE.removeprefix("/")))
     app.router.add_get(PAGE.removesuffix("/"), _redirect("page/"))
-    app.router.add_get(PAGE, public(_send_file))
-    app.router.add_get(PAGE + "{version}/{name:.+}", public(_send_file))
+    # Read once, on the first visit. A trip to a thread for each of fifty files would delay the first rows.
+    reading = cache(lambda: asyncio.ensure_future(asyncio.to_thread(_read_files)))
+
+    async def send_file(request: web.Request) -> web.Response:
+        return _file_reply(request, *await asyncio.shield(reading()))
+
+    app.router.add_get(PAGE, public(send_file))
+    app.router.add_get(PAGE + "{version}/{name:.+}", public(send_file))
 
 
 def _redirect(relative: str) -> Handler:
@@ -48,7 +54,6 @@ def _redirect(relative: str) -> Handler:
     return public(redirect)
 
 
-@cache
 def _read_files() -> tuple[str, dict[str, bytes]]:
     """The index names the other files under a digest of them all, so a browser fetches each version once."""
     root = paths.bundled("web")
@@ -61,8 +66,7 @@ def _read_files() -> tuple[str, dict[str, bytes]]:
     return version, files
 
 
-async def _send_file(request: web.Request) -> web.Response:
-    version, files = await asyncio.to_thread(_read_files)
+def _file_reply(request: web.Request, version: str, files: dict[str, bytes]) -> web.Response:
     name = request.match_info.get("name", _INDEX)
     if name not in files:
         raise web.HTTPNotFound
