@@ -6,7 +6,7 @@ import os
 import sys
 from contextlib import suppress
 
-_M_MMAP_THRESHOLD, _M_ARENA_MAX = -3, -8
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 
 
 def before_loading() -> None:
@@ -23,6 +23,8 @@ def before_loading() -> None:
             mallopt = ctypes.CDLL(None).mallopt
             mallopt(_M_MMAP_THRESHOLD, 2**20)
             mallopt(_M_ARENA_MAX, 2)
+            # Or the heap would grow and shrink again for the receive buffer of every request.
+            mallopt(_M_TRIM_THRESHOLD, 2 * 2**20)
     # aiohttp would load the system's certificates twice, for a client that the daemon never uses.
     saved = os.environ.pop("SSL_CERT_FILE", None)
     os.environ["SSL_CERT_FILE"] = os.devnull

@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 from tagmemd.engine import holders
 from tagmemd.engine.adoption import DOUBT_SECONDS, NotSettled
@@ -17,12 +18,12 @@ log = logging.getLogger(__name__)
 
 
 class Access:
-    def __init__(self, disk: Reconciler, layout: Layout) -> None:
+    def __init__(self, disk: Reconciler, layout: Layout, state: Path) -> None:
         self._disk = disk
         self._file = disk.file
         self._store = layout.store
         self._mutex = threading.RLock()
-        self._lock = AppendLock(layout.lock)
+        self._lock = AppendLock(layout.lock, state)
         self._depth = 0
 
     def refresh(self) -> float | None:

@@ -75,7 +75,8 @@ class EntryFile:
         """Add rows that fit the header."""
         rows = [RowChange(None, entry) for entry in entries]
         data = self.form.render_rows(entries)
-        free = self._is_free()
+        # An append finds out by itself whether the file has changed or is locked.
+        free = not holders.is_open_for_writing(self.path) if self.tidy else self._is_free()
         if not self._copy_is_whole or (free and not self.tidy):
             return self.rewrite(self.form, [*self.good.entries, *entries], rows, {})
         if free and self._append_to_csv(data, rows):
@@ -92,7 +93,8 @@ class EntryFile:
     def _append_to_csv(self, data: bytes, rows: Sequence[RowChange]) -> bool:
         """An editor takes no lock, and our row at the end of its stale copy would make that copy look fresh."""
         before = self.seen
-        assert isinstance(before, tuple)
+        if not isinstance(before, tuple):
+            return False
 
         def last_look(descriptor: int) -> None:
             if (signature(descriptor) or ())[:3] != before[:3]:

@@ -71,7 +71,7 @@ class Library:
         self.dictionary_file = self._disk.dictionary_file
         self.ledger = self._disk.ledger
         self.misses = self._disk.misses
-        self._access = Access(self._disk, self.layout)
+        self._access = Access(self._disk, self.layout, state)
         self._card_changes = 0
         secrets.accept_false_alarms(config.current.false_alarms)
         config.changed.connect(lambda settings: secrets.accept_false_alarms(settings.false_alarms))

@@ -14,9 +14,10 @@ _PATIENCE_SECONDS = 10
 
 
 class AppendLock:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, state: Path) -> None:
         self._path = str(path)
-        self._draft = f"{path}.tmp-pid"
+        self._draft = state / "lock-draft"
+        self._draft_inode: int | None = None
         self._inode: int | None = None
 
     def acquire(self) -> None:
@@ -49,20 +50,20 @@ class AppendLock:
         self._inode = None
 
     def _create(self) -> None:
-        # Linking a finished file means that a kill never leaves a lock without our pid in it.
+        # Linking a finished file is quick, and a kill never leaves a lock without our pid in it.
         try:
-            inode = _write_pid(self._draft, "wb")
-            try:
-                os.link(self._draft, self._path)
-            except FileExistsError:
-                raise
-            except OSError:
-                # FAT and some network drives have no hard links.
-                inode = _write_pid(self._path, "xb")
-        finally:
-            with suppress(OSError):
-                os.unlink(self._draft)
-        self._inode = inode
+            if self._draft_inode is None:
+                # A dead daemon's lock may still be a link to the old one.
+                self._draft.unlink(missing_ok=True)
+                self._draft_inode = _write_pid(self._draft)
+            os.utime(self._draft)
+            os.link(self._draft, self._path)
+            self._inode = self._draft_inode
+        except FileExistsError:
+            raise
+        except OSError:
+            # Links do not cross drives, and FAT has none.
+            self._inode = _write_pid(self._path)
 
     def _clear_if_abandoned(self) -> None:
         with suppress(OSError):
@@ -75,8 +76,8 @@ class AppendLock:
                 os.unlink(self._path)
 
 
-def _write_pid(path: str, mode: str) -> int:
-    with open(path, mode, buffering=0) as file:
+def _write_pid(path: Path | str) -> int:
+    with open(path, "xb", buffering=0) as file:
         file.write(b"%d" % os.getpid())
         return os.fstat(file.fileno()).st_ino
 
