@@ -22,7 +22,7 @@ def test_an_entry_is_found_corrected_deleted_and_brought_back_without_losing_the
     details = page.get_by_role("complementary")
     page.keyboard.press("/")
     page.keyboard.type("Lynxes")
-    expect(contents(page)).to_have_text(["Lynxes hunt hares"])
+    expect(page.locator(".scroll[aria-busy=false] a.content")).to_have_text(["Lynxes hunt hares"])
     page.keyboard.press("ArrowDown")
     page.keyboard.press("Enter")
     activate(page, details, "Correct")
@@ -36,7 +36,16 @@ def test_an_entry_is_found_corrected_deleted_and_brought_back_without_losing_the
     activate(page, details, "Delete")
     expect(toast(page, "Deleted")).to_be_visible()
     page.keyboard.press("Control+z")
+    expect(toast(page, "Undone")).to_be_visible()
+    expect(page.get_by_role("searchbox")).to_have_value("Lynxes")
     expect(contents(page)).to_have_text(["Lynxes hunt hares at dusk"])
+
+
+def test_results_that_arrive_late_keep_the_focus_in_the_list(reader):
+    contents(reader).first.focus()
+    go(reader, "entries?q=pnpm")
+    expect(contents(reader)).to_have_count(1)
+    expect(contents(reader)).to_be_focused()
 
 
 def test_a_merge_is_previewed_and_confirmed(page, tmp_path):
@@ -48,5 +57,6 @@ def test_a_merge_is_previewed_and_confirmed(page, tmp_path):
     page.keyboard.press("Enter")
     expect(dialog(page)).to_contain_text("Storks")
     page.keyboard.press("Control+Enter")
+    expect(toast(page, "Imported")).to_be_visible()
     go(page, "entries?q=Storks")
     expect(contents(page)).to_have_count(1)

@@ -34,6 +34,9 @@ export function view() {
   /** @param {{ items: Entry[] }} found */
   const rows = ({ items }) =>
     items.length ? [(layout() === 'tiles' ? tiles : table)(items, selection), loadMore(list)] : noMatch()
+  // Results may arrive after the arrow key has already left the search box.
+  const isWalking = document.activeElement?.matches('[data-step]')
+  const mounted = (/** @type {any} */ results) => isWalking && results.querySelector('[data-step]')?.focus()
   return h(
     'div.beside',
     { class: param('open') && 'has-details' },
@@ -41,7 +44,7 @@ export function view() {
       'div.column',
       toolbar(list.data?.total),
       // Another query starts at the top; a refresh of the same one stays where it is.
-      h('div.scroll', { key: list.data?.key, 'aria-busy': !list.current }, loaded(page, rows)),
+      h('div.scroll', { key: list.data?.key, 'aria-busy': !list.current, mounted }, loaded(page, rows)),
       selection.bar(batchActions),
     ),
     param('open') && detailsPane(param('open')),

@@ -8,7 +8,12 @@ export function onShortcut(event) {
   const target = /** @type {HTMLElement} */ (event.target)
   const isTyping = target.matches('textarea, select, input:not([type=checkbox])')
   const search = /** @type {HTMLInputElement | null} */ (document.querySelector('input[type=search]'))
-  if (event.ctrlKey || event.metaKey) return event.key === 'z' && !event.shiftKey && !isTyping && undoLatest()
+  if (event.ctrlKey || event.metaKey) {
+    if (event.key !== 'z' || event.shiftKey || isTyping) return
+    // Wherever the focus is, the browser would also undo the last typing in the search box.
+    event.preventDefault()
+    return undoLatest()
+  }
   if (event.key === 'Escape') {
     event.preventDefault()
     return currentView()?.onEscape?.()
