@@ -30,7 +30,10 @@ FILTER = {"project": "order-service", "depth": ["语义", "程序"]}
 
 
 def until(check) -> None:
+    deadline = time.monotonic() + 30
     while not check():
+        if time.monotonic() > deadline:
+            raise TimeoutError
         time.sleep(0.005)
 
 
@@ -113,10 +116,10 @@ def files(daemon: Daemon) -> Figures:
     client, edits, heals, commits = Connection.to(daemon), [], [], []
     note = daemon.user_home / ".agents" / "coder" / "MEMORY.md"
     note.parent.mkdir(parents=True)
-    for number in range(5):
+    for number in range(3):
         time.sleep(3)
         daemon.csv.write_bytes(
-            daemon.csv.read_bytes().replace(b" err00001%d," % number, b" edited%dx," % number)
+            daemon.csv.read_bytes().replace(b" err00001%d" % number, b" edited%dx" % number)
         )
         edits.append(
             once(
@@ -138,13 +141,13 @@ def files(daemon: Daemon) -> Figures:
     yield "Write to commit", summarise(commits)
 
 
-def idle(daemon: Daemon, seconds: int = 30) -> Figures:
+def idle(daemon: Daemon, seconds: int = 20) -> Figures:
     def used() -> tuple[int, dict[Path, int]]:
         threads = Path(f"/proc/{daemon.process.pid}/task").iterdir()
         nanoseconds = sum(int((thread / "schedstat").read_text("ascii").split()[0]) for thread in threads)
         return nanoseconds, {path: path.stat().st_mtime_ns for path in daemon.home.parent.rglob("*")}
 
-    time.sleep(15)
+    time.sleep(8)
     before = used()
     time.sleep(seconds)
     after = used()

@@ -8,6 +8,7 @@ from typing import Any
 
 from aiohttp import web
 from aiohttp.typedefs import Handler, Middleware
+from pydantic_core import PydanticSerializationError, to_json
 
 from tagmemd.errors import BadRequest, Refusal, from_os_error
 from tagmemd.messages import say
@@ -18,7 +19,11 @@ _HEADERS = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
 
 
 def encode(reply: Mapping[str, Any]) -> bytes:
-    return json.dumps(reply, ensure_ascii=False, separators=(",", ":")).encode(errors="replace")
+    try:
+        return to_json(reply)
+    except PydanticSerializationError:
+        # A file name that is not valid Unicode.
+        return json.dumps(reply, ensure_ascii=False).encode(errors="replace")
 
 
 def json_response(body: bytes, status: int = 200) -> web.Response:

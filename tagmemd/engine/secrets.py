@@ -3,6 +3,7 @@
 import hashlib
 import re
 from collections.abc import Iterable
+from itertools import groupby
 from typing import NamedTuple
 
 from tagmemd.engine.entry import Entry
@@ -57,7 +58,13 @@ _HINTS = {
     "named key": ("密钥", "令牌", "secret", "token", "key"),
 }
 _ALL_HINTS = [(hint.encode(), kind) for kind, hints in _HINTS.items() for hint in hints]
-_ANY_HINT = re.compile(b"|".join(re.escape(hint) for hint, _ in _ALL_HINTS))
+# Grouped by their first byte, the alternatives are tried several times faster.
+_ANY_HINT = re.compile(
+    b"|".join(
+        b"%b(?:%b)" % (re.escape(first), b"|".join(re.escape(hint[1:]) for hint in hints))
+        for first, hints in groupby(sorted(dict(_ALL_HINTS)), key=lambda hint: hint[:1])
+    )
+)
 
 _STAND_IN = re.compile(
     r"""(?-i:\$[A-Z_]* | \$[a-z_]+) | \$env:\w+ | \$\(.* | \w+\.\w+(?:\(.*|\.\w+) | <[^<>]+>
