@@ -1,6 +1,5 @@
 import json
 import shutil
-from pathlib import Path
 
 import pytest
 
@@ -10,8 +9,8 @@ from tagmemd.engine.adoption import report_deleted
 from tagmemd.engine.change import RowChange
 from tagmemd.engine.layout import CSV, DICTIONARY, LEDGER
 from tests.history.rig import Rig, assert_healthy, git, refusal, subjects
+from tests.support.library import SAMPLES
 
-SAMPLES = Path(__file__).parents[3] / "shared" / "samples"
 USE = "M-1,2027-01-02,,强化\n".encode()
 
 
