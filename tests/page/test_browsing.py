@@ -58,6 +58,7 @@ def test_search_and_details_by_keyboard_alone(reader):
 def test_the_view_is_remembered_and_linkable(reader, new_page, exhibit):
     tick(reader, "Project", "bakery")
     press(reader, "Newest first")
+    expect(reader.get_by_role("menuitemradio").first).to_be_focused()
     reader.keyboard.press("ArrowDown")
     reader.keyboard.press("Enter")
     press(reader, "Card view")

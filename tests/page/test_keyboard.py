@@ -15,6 +15,7 @@ def tab_to(page, target):
 def activate(page, scope, name):
     tab_to(page, scope.get_by_role("button", name=name, exact=True))
     page.keyboard.press("Enter")
+    page.wait_for_timeout(20)
 
 
 def test_an_entry_is_found_corrected_deleted_and_brought_back_without_losing_the_focus(page, workshop):
