@@ -34,9 +34,10 @@ def go(page, address):
 
 
 def press(scope, name):
-    scope.get_by_role("button", name=name, exact=True).click()
+    button = scope.get_by_role("button", name=name, exact=True)
+    button.click()
     # The page draws in a timer of its own, which a key sent at once could overtake.
-    getattr(scope, "page", scope).wait_for_timeout(20)
+    button.page.wait_for_timeout(20)
 
 
 def dialog(page):
