@@ -40,6 +40,18 @@ def _isolate(patch, home):
 
 
 @pytest.fixture(scope="session", autouse=True)
+def _own_temp_folder():
+    """Each daemon leaves a lock file there. It is not under pytest's, whose path is too long for a socket's."""
+    with (
+        tempfile.TemporaryDirectory(prefix="tagmemd-test-", ignore_cleanup_errors=True) as folder,
+        pytest.MonkeyPatch.context() as patch,
+    ):
+        patch.setenv("TMPDIR", folder)
+        patch.setattr(tempfile, "tempdir", folder)
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
 def _scratch_home_for_shared_fixtures(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         _isolate(patch, tmp_path_factory.mktemp("home"))
