@@ -3,7 +3,7 @@ import stat
 
 import pytest
 
-from tagmemd.backup.sync.server import Server
+from tagmemd.backup.sync.server import Server, ssh_words
 from tagmemd.errors import Refusal
 from tests.compaction.repos import Story, git
 from tests.sync.machines import converge
@@ -104,3 +104,32 @@ def test_one_new_entry_is_pushed_as_a_delta(machine, web, remote, tmp_path):
     assert sizes[0] > 100_000 and sizes[1] < 2000
     git(remote, "fsck", "--strict")
     assert git(remote, "show", "main:store/memory.csv") == a.files["store/memory.csv"]
+
+
+def test_gits_ssh_command_may_quote_paths_and_name_variables(machine, ssh_url, home, monkeypatch):
+    program = home / "my tools" / "ssh"
+    program.parent.mkdir()
+    program.write_text(f'#!/bin/sh\nexec {os.environ["GIT_SSH_COMMAND"]} "$@"\n', "utf-8")
+    program.chmod(0o755)
+    monkeypatch.delenv("GIT_SSH_COMMAND")
+    git(
+        home,
+        "config",
+        "--file",
+        home / ".gitconfig",
+        "core.sshCommand",
+        '"$HOME/my tools/ssh" -o "LogLevel ERROR"',
+    )
+    assert machine("a").join(ssh_url)["pushed"]
+
+
+@pytest.mark.parametrize(
+    ("configured", "words"),
+    [
+        ('"C:/Program Files/Git/usr/bin/ssh.exe"', ["C:/Program Files/Git/usr/bin/ssh.exe"]),
+        (r"ssh -i 'C:\Users\张 三\id#1'", ["ssh", "-i", r"C:\Users\张 三\id#1"]),
+        (r"C:\Windows\ssh.exe -oUser='a b'", [r"C:\Windows\ssh.exe", "-oUser=a b"]),
+    ],
+)
+def test_on_windows_the_ssh_command_loses_its_quotes_and_keeps_its_backslashes(configured, words):
+    assert ssh_words(configured, is_windows=True) == words

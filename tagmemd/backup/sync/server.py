@@ -1,6 +1,7 @@
 """A remote reached over ssh or https."""
 
 import os
+import shlex
 import subprocess
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
@@ -8,7 +9,14 @@ from contextlib import closing, suppress
 from typing import TypeVar
 from urllib.parse import urlsplit
 
-from dulwich.client import GitClient, HTTPUnauthorized, get_transport_and_path
+from dulwich.client import (
+    GitClient,
+    HTTPUnauthorized,
+    SSHGitClient,
+    SSHVendor,
+    SubprocessWrapper,
+    get_transport_and_path,
+)
 from dulwich.config import ConfigFile, StackedConfig
 from dulwich.errors import GitProtocolError, HangupException, NotGitRepository, SendPackError
 from dulwich.object_store import DiskObjectStore
@@ -30,7 +38,43 @@ from tagmemd.messages import say
 
 Result = TypeVar("Result")
 _NO_PROMPTS = {"GIT_TERMINAL_PROMPT": "0", "GCM_INTERACTIVE": "never", "GIT_ASKPASS": "", "SSH_ASKPASS": ""}
-_SSH_OPTIONS = "-o BatchMode=yes -o ConnectTimeout=20"
+_SSH_OPTIONS = ("-x", "-o", "BatchMode=yes", "-o", "ConnectTimeout=20")
+
+
+def ssh_words(configured: str, *, is_windows: bool) -> list[str]:
+    """Git hands `core.sshCommand` to a shell. Windows has none, and a backslash there is part of a path."""
+    if not is_windows:
+        return ["sh", "-c", f'{configured} "$@"', "ssh"]
+    words = shlex.shlex(configured, posix=True)
+    words.whitespace_split, words.commenters, words.escape = True, "", ""
+    try:
+        return [os.path.expandvars(word) for word in words]
+    except ValueError as error:
+        raise OSError(f"core.sshCommand: {error}") from error
+
+
+class _Ssh(SSHVendor):
+    """On Windows, dulwich's own leaves the quotes on each word of the command."""
+
+    def run_command(
+        self,
+        host: str,
+        command: bytes,
+        username: str | None = None,
+        port: int | None = None,
+        password: str | None = None,
+        key_filename: str | None = None,
+        ssh_command: str | None = None,
+        protocol_version: int | None = None,
+    ) -> SubprocessWrapper:
+        words = [*ssh_words(ssh_command or "ssh", is_windows=os.name == "nt"), *_SSH_OPTIONS]
+        if port:
+            words += ["-p", str(port)]
+        if protocol_version != 0:
+            words += ["-o", f"SetEnv GIT_PROTOCOL=version={protocol_version or 2}"]
+        words += ["--", f"{username}@{host}" if username else host, os.fsdecode(command)]
+        pipe = subprocess.PIPE
+        return SubprocessWrapper(subprocess.Popen(words, bufsize=0, stdin=pipe, stdout=pipe, stderr=pipe))
 
 
 class _Haves:
@@ -136,9 +180,6 @@ class Server:
         if certificates := os.environ.get("GIT_SSL_CAINFO"):
             overrides.set("http", "sslCAInfo", certificates)
         config = StackedConfig([overrides, *StackedConfig.default_backends()])
-        ssh = "ssh"
-        with suppress(KeyError):
-            ssh = os.environ.get("GIT_SSH_COMMAND") or config.get("core", "sshCommand").decode()
         client, path = get_transport_and_path(
             address.url,
             config,
@@ -146,8 +187,10 @@ class Server:
             # Hosts that take a token accept any user name with it.
             username=address.username or ("git" if address.token else None),
             password=address.token or None,
-            ssh_command=f"{ssh} {_SSH_OPTIONS}",
+            ssh_command=os.environ.get("GIT_SSH_COMMAND"),
         )
+        if isinstance(client, SSHGitClient):
+            client.ssh_vendor = _Ssh()
         return client, path.encode()
 
     def _ask_credential_helper(self) -> bool:
