@@ -12,21 +12,21 @@ from typing import Any
 import click
 
 from tagmemd import durable, paths
-from tagmemd.cli.output import finish, json_option, show
+from tagmemd.cli import options
+from tagmemd.cli.output import finish, show
 from tagmemd.client import Client
 from tagmemd.errors import Refusal
 from tagmemd.messages import say
 
 _HOOK_SECONDS = 5
 _KEEP_SESSIONS_SECONDS = 30 * 86400
-_CWD = click.option("--cwd", default="", metavar="DIR", help="The project's folder, if not the current one.")
+_CWD = click.option("--cwd", default="", metavar="DIR")
 
 
 @click.command()
 @_CWD
-@click.option("--agent", default="", metavar="NAME", help="Who writes the entries, if not the client's name.")
+@click.option("--agent", default="", metavar="NAME")
 def mcp(cwd: str, agent: str) -> None:
-    """Serve MCP on standard input and output."""
     from tagmemd.cli.bridge import run_bridge
 
     run_bridge(cwd and str(paths.absolute(cwd)), agent)
@@ -35,27 +35,15 @@ def mcp(cwd: str, agent: str) -> None:
 @click.command()
 @click.argument("message", default="")
 @_CWD
-@click.option(
-    "--session", default="", metavar="ID", help="Print only what this conversation has not seen yet."
-)
-@click.option(
-    "--guide/--no-guide", default=True, help="Put the guide before a briefing. MCP clients have it."
-)
-@click.option("--hook", is_flag=True, help="Read the message, folder and session from a hook's JSON input.")
-@json_option
+@click.option("--session", default="", metavar="ID")
+@click.option("--guide/--no-guide", default=True)
+@click.option("--hook", is_flag=True)
+@options.as_json
 def context(message: str, cwd: str, session: str, guide: bool, hook: bool, as_json: bool) -> None:
-    """Print what a model should know, for an agent's hooks.
-
-    That is the guide, the briefing, and the memories relevant to MESSAGE ("-" reads standard input).
-    """
     if hook:
         _run_hook(cwd, guide)
         return
-    if message == "-":
-        from tagmemd.text import decode
-
-        message = decode(sys.stdin.buffer.read(), "stdin")
-    reply, text = _fetch(Client.connect(), message, cwd, session, guide)
+    reply, text = _fetch(Client.connect(), options.text_or_stdin(message), cwd, session, guide)
     if text or as_json:
         finish(reply, as_json, text)
 

@@ -7,21 +7,19 @@ import click
 from rich.filesize import decimal
 
 from tagmemd import paths
-from tagmemd.cli.output import finish, json_option, post_with_progress, print_json, print_table, show
+from tagmemd.cli import options
+from tagmemd.cli.output import finish, post_with_progress, print_json, print_table, show
 from tagmemd.client import Client
 from tagmemd.messages import say
 
 
 @click.command()
-@click.option("-m", "--label", help="Why this backup is made; it shows in `git log`.")
-@click.option(
-    "--dir", "folder", type=Path, metavar="FOLDER", help="Send this and all later backups to FOLDER."
-)
-@click.option("--once", type=Path, metavar="FOLDER", help="Send only this backup to FOLDER.")
-@click.option("--list", "only_list", is_flag=True, help="Show the latest backups, and make none.")
-@json_option
+@click.option("-m", "--label")
+@click.option("--dir", "folder", type=Path, metavar="FOLDER")
+@click.option("--once", type=Path, metavar="FOLDER")
+@click.option("--list", "only_list", is_flag=True)
+@options.as_json
 def backup(label: str | None, folder: Path | None, once: Path | None, only_list: bool, as_json: bool) -> None:
-    """Copy the history to the backup folder, and check the copy."""
     client = Client.connect()
     if folder and (
         warning := client.post("/backup/dir", {"dir": str(paths.absolute(folder))}).get("warning")

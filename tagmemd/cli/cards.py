@@ -11,7 +11,8 @@ from urllib.parse import urlencode
 import click
 
 from tagmemd import paths
-from tagmemd.cli.output import finish, json_option, print_json, print_table, show
+from tagmemd.cli import options
+from tagmemd.cli.output import finish, print_json, print_table, show
 from tagmemd.client import Client
 from tagmemd.messages import say
 
@@ -40,20 +41,12 @@ class _Project:
 
 @click.group()
 def card() -> None:
-    """Read and edit task cards.
-
-    Each command works on this folder's project, or in your home folder on the cards that all projects share.
-    """
+    pass
 
 
 def _command(name: str) -> Callable[[Callable[..., None]], click.Command]:
-    project = click.option(
-        "-p",
-        "--project",
-        callback=lambda ctx, option, value: _Project(value),
-        help="Another project's cards.",
-    )
-    return lambda run: card.command(name)(project(json_option(run)))
+    project = click.option("-p", "--project", callback=lambda ctx, option, value: _Project(value))
+    return lambda run: card.command(name)(project(options.as_json(run)))
 
 
 def _print_rows(rows: list[dict[str, Any]], last: str = "description") -> None:
@@ -75,12 +68,9 @@ def _saved(reply: dict[str, Any], as_json: bool) -> None:
 
 
 @_command("list")
-@click.option("--tier", "tiers", multiple=True, type=click.Choice(_TIERS), help="Only this tier.")
-@click.option(
-    "-n", "--limit", default=50, type=click.IntRange(1, 100_000), show_default=True, help="How many to show."
-)
+@click.option("--tier", "tiers", multiple=True, type=click.Choice(_TIERS))
+@options.limit(50, 100_000)
 def list_cards(project: _Project, tiers: tuple[str, ...], limit: int, as_json: bool) -> None:
-    """List cards, the freshest first. A star marks a published one."""
     found = project.get("cards", tiers=",".join(tiers) or "all", limit=limit)
     if as_json:
         print_json(found)
@@ -93,7 +83,6 @@ def list_cards(project: _Project, tiers: tuple[str, ...], limit: int, as_json: b
 
 @_command("projects")
 def list_projects(project: _Project, as_json: bool) -> None:
-    """List the projects that have cards."""
     found = project.get("workspaces")
     lines = (f"{place['cards']:6}  {place['title']}" for place in found["workspaces"])
     finish(found, as_json, "\n".join(lines))
@@ -102,7 +91,6 @@ def list_projects(project: _Project, as_json: bool) -> None:
 @_command("show")
 @_NAME
 def show_card(project: _Project, name: str, as_json: bool) -> None:
-    """Print a card. This does not count as a use."""
     found = project.get("card", name=name)
     if as_json:
         print_json(found)
@@ -121,12 +109,9 @@ def show_card(project: _Project, name: str, as_json: bool) -> None:
 
 @_command("search")
 @click.argument("query", nargs=-1, required=True)
-@click.option("--regex", is_flag=True, help="QUERY is a regular expression.")
-@click.option(
-    "-n", "--limit", default=20, type=click.IntRange(1, 1000), show_default=True, help="How many to show."
-)
+@click.option("--regex", is_flag=True)
+@options.limit(20, 1000)
 def search_cards(project: _Project, query: tuple[str, ...], regex: bool, limit: int, as_json: bool) -> None:
-    """Search the cards' full text."""
     found = project.get("search", q=" ".join(query)[:8000], regex=regex, limit=limit)
     if found["matches"] and not as_json:
         _print_rows(found["matches"], "snippet")
@@ -136,17 +121,14 @@ def search_cards(project: _Project, query: tuple[str, ...], regex: bool, limit: 
 
 @_command("save")
 @_NAME
-@click.option("-d", "--description", help="One line that names the task.")
-@click.option("-b", "--body", help="The whole body, as Markdown.")
-@click.option(
-    "-f", "--file", type=click.File("rb"), help='Read the body from a file ("-" for standard input).'
-)
-@click.option("--when", "when_to_use", help="When the card applies.")
-@click.option("--trigger", "triggers", multiple=True, help="A word that should bring it to mind; repeatable.")
-@click.option("--tag", "tags", multiple=True, help="Repeatable.")
+@click.option("-d", "--description")
+@click.option("-b", "--body")
+@click.option("-f", "--file", type=click.File("rb"))
+@click.option("--when", "when_to_use")
+@click.option("--trigger", "triggers", multiple=True)
+@click.option("--tag", "tags", multiple=True)
 @click.option("--status", type=click.Choice(["verified", "draft", "stale"]))
 def save_card(project: _Project, file: IO[bytes] | None, as_json: bool, **fields: Any) -> None:
-    """Create a card, or replace the fields that you give."""
     if file:
         from tagmemd.text import decode
 
@@ -162,7 +144,6 @@ def save_card(project: _Project, file: IO[bytes] | None, as_json: bool, **fields
 @_command("edit")
 @_NAME
 def edit_card(project: _Project, name: str, as_json: bool) -> None:
-    """Open a card's file in your editor."""
     found = project.get("card", name=name)
     click.edit(filename=found["path"])
     edited = project.get("card", name=name)
@@ -173,7 +154,6 @@ def edit_card(project: _Project, name: str, as_json: bool) -> None:
 @_command("publish")
 @_NAME
 def publish_card(project: _Project, name: str, as_json: bool) -> None:
-    """Offer a card in DSH's skill catalogue."""
     reply = project.post("save", name=name, mode="update", published=True)
     finish(reply, as_json, say("cards.cli_published", name=reply["card"]["name"]))
 
@@ -181,7 +161,6 @@ def publish_card(project: _Project, name: str, as_json: bool) -> None:
 @_command("unpublish")
 @_NAME
 def unpublish_card(project: _Project, name: str, as_json: bool) -> None:
-    """Take a card out of the skill catalogue."""
     reply = project.post("save", name=name, mode="update", published=False)
     finish(reply, as_json, say("cards.cli_unpublished", name=reply["card"]["name"]))
 
@@ -189,9 +168,8 @@ def unpublish_card(project: _Project, name: str, as_json: bool) -> None:
 @_command("attach")
 @_NAME
 @click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
-@click.option("--as", "path", help="Its path in the card; by default the file's name.")
+@click.option("--as", "path")
 def attach_asset(project: _Project, name: str, file: Path, path: str | None, as_json: bool) -> None:
-    """Copy a file into a card's assets."""
     path = path or file.name
     reply = project.post("asset", name=name, path=path, data=base64.b64encode(file.read_bytes()).decode())
     finish(reply, as_json, say("cards.cli_attached", path=path, name=reply["card"]["name"]))
@@ -201,7 +179,6 @@ def attach_asset(project: _Project, name: str, file: Path, path: str | None, as_
 @_NAME
 @click.argument("path")
 def print_asset(project: _Project, name: str, path: str, as_json: bool) -> None:
-    """Write one of a card's assets to standard output."""
     data = project.download(name, path)
     if as_json:
         print_json({"ok": True, "data": base64.b64encode(data).decode()})
@@ -215,22 +192,19 @@ def print_asset(project: _Project, name: str, path: str, as_json: bool) -> None:
 @_NAME
 @click.argument("path")
 def detach_asset(project: _Project, name: str, path: str, as_json: bool) -> None:
-    """Remove one of a card's assets."""
     finish(project.post("asset/delete", name=name, path=path), as_json, say("cards.cli_deleted", names=path))
 
 
 @_command("delete")
 @_NAME
 def delete_card(project: _Project, name: str, as_json: bool) -> None:
-    """Delete a card and its assets. `tagmemd undo` brings them back."""
     reply = project.post("delete", name=name)
     finish(reply, as_json, say("cards.cli_deleted", names=reply["removed"]))
 
 
 @_command("purge")
-@click.option("-y", "--yes", is_flag=True, help="Do not ask first.")
+@options.yes
 def purge_cards(project: _Project, yes: bool, as_json: bool) -> None:
-    """List the forgotten cards, then delete them if you agree."""
     listed = project.get("forgotten")
     if not (rows := listed["forgotten"]) or (as_json and not yes):
         finish(listed, as_json, say("cards.cli_none_forgotten"))
@@ -247,5 +221,4 @@ def purge_cards(project: _Project, yes: bool, as_json: bool) -> None:
 @_command("false-alarm")
 @_NAME
 def accept_secret(project: _Project, name: str, as_json: bool) -> None:
-    """Say that what looks like a secret in a card is harmless."""
     finish(project.post("false-alarm", name=name), as_json, say("cli.false_alarm", id=name))

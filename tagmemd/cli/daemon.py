@@ -8,21 +8,19 @@ from typing import Any
 import click
 
 from tagmemd import paths
-from tagmemd.cli.output import finish, json_option, print_json, print_table, show
+from tagmemd.cli import options
+from tagmemd.cli.output import finish, print_json, print_table, show
 from tagmemd.client import Address, Client, daemon_command, stop_daemon
 from tagmemd.errors import Refusal
 from tagmemd.messages import say
 
 
 @click.command()
-@click.option(
-    "--data-dir", type=click.Path(file_okay=False), help="The library's folder; created if it is new."
-)
-@click.option("--port", type=click.IntRange(0, 65535), help="The port on 127.0.0.1; 0 picks a free one.")
-@click.option("--open", "open_page", is_flag=True, help="Open the page in a browser once ready.")
+@options.data_dir
+@click.option("--port", type=click.IntRange(0, 65535))
+@click.option("--open", "open_page", is_flag=True)
 @click.option("--login", "login_home", hidden=True)
 def serve(data_dir: str | None, port: int | None, open_page: bool, login_home: str | None) -> None:
-    """Run the daemon in the foreground."""
     from tagmemd.daemon.tuning import before_loading
 
     before_loading()
@@ -56,9 +54,8 @@ def serve(data_dir: str | None, port: int | None, open_page: bool, login_home: s
 
 
 @click.command()
-@json_option
+@options.as_json
 def status(as_json: bool) -> None:
-    """Show the daemon, the library, its protection and any alerts."""
     client = Client.connect(start=False)
     state: dict[str, Any] = client.get("/status") | {
         "backup": client.get("/backup"),
@@ -95,9 +92,8 @@ def _sync_line(sync: dict[str, Any]) -> str:
 
 
 @click.command()
-@json_option
+@options.as_json
 def stop(as_json: bool) -> None:
-    """Stop the daemon."""
     stopped = stop_daemon(paths.home())
     finish(
         {"ok": True, "stopped": stopped}, as_json, say("cli.stopped" if stopped else "cli.was_not_running")
@@ -106,7 +102,6 @@ def stop(as_json: bool) -> None:
 
 @click.command()
 @click.argument("code")
-@json_option
+@options.as_json
 def dismiss(code: str, as_json: bool) -> None:
-    """Hide an alert until its cause comes back."""
     finish(Client.connect().post("/alerts/dismiss", {"code": code}), as_json, say("cli.dismissed", code=code))

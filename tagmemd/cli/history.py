@@ -7,28 +7,23 @@ from typing import Any
 import click
 
 from tagmemd import paths
-from tagmemd.cli.output import finish, json_option, post_with_progress, print_json, print_table, show
+from tagmemd.cli import options
+from tagmemd.cli.output import finish, post_with_progress, print_json, print_table, show
 from tagmemd.client import Client
 from tagmemd.engine.vocabulary import shown_field, shown_value
 from tagmemd.messages import say
 
 Reply = dict[str, Any]
 _MARKS = {"added": ("+", "green"), "changed": ("~", "yellow"), "removed": ("-", "red")}
-_limit = click.option(
-    "-n", "--limit", default=20, type=click.IntRange(1, 1000), show_default=True, help="How many to show."
-)
-_offset = click.option("--offset", default=0, type=click.IntRange(0), help="How many to skip.")
-_dry_run = click.option("--dry-run", "--preview", is_flag=True, help="Only say what would change.")
 
 
 @click.command()
 @click.argument("entry_id", metavar="[ID]", required=False)
-@click.option("--day", help="Only the snapshots of this day.")
-@_limit
-@_offset
-@json_option
+@click.option("--day")
+@options.limit(20, 1000)
+@options.offset
+@options.as_json
 def log(entry_id: str | None, day: str | None, limit: int, offset: int, as_json: bool) -> None:
-    """List snapshots, or everything that happened to one entry."""
     path = "/history/entry" if entry_id else "/history"
     reply = Client.connect().get(path, id=entry_id, day=day, fresh=True, limit=limit, offset=offset)
     if as_json:
@@ -52,15 +47,10 @@ def log(entry_id: str | None, day: str | None, limit: int, offset: int, as_json:
 @click.command()
 @click.argument("start", metavar="[A]", required=False)
 @click.argument("end", metavar="[B]", required=False)
-@_limit
-@_offset
-@json_option
+@options.limit(20, 1000)
+@options.offset
+@options.as_json
 def diff(start: str | None, end: str | None, limit: int, offset: int, as_json: bool) -> None:
-    """Show what differs between two snapshots, by entry and field.
-
-    A and B are stamps, days or git revisions. Without B, A is compared with the library as it is now.
-    Without either, it shows the newest snapshot's changes.
-    """
     if start and not end and ".." in start:
         start, _, end = start.partition("..")
     query = {"from": start, "to": end, "fresh": True, "limit": limit, "offset": offset}
@@ -74,14 +64,10 @@ def diff(start: str | None, end: str | None, limit: int, offset: int, as_json: b
 
 @click.command()
 @click.argument("stamp", metavar="[SNAPSHOT]", default="")
-@click.option("--id", "ids", multiple=True, metavar="ID", help="Only what happened to this entry.")
-@_dry_run
-@json_option
+@click.option("--id", "ids", multiple=True, metavar="ID")
+@options.dry_run
+@options.as_json
 def undo(stamp: str, ids: tuple[str, ...], dry_run: bool, as_json: bool) -> None:
-    """Take back the last change; again, the one before it.
-
-    With SNAPSHOT, take back that one and keep what happened since.
-    """
     reply = post_with_progress(Client.connect(), "/undo", {"stamp": stamp, "ids": ids, "dryRun": dry_run})
     if as_json:
         print_json(reply)
@@ -94,20 +80,14 @@ def undo(stamp: str, ids: tuple[str, ...], dry_run: bool, as_json: bool) -> None
 
 @click.command()
 @click.argument("stamp", metavar="[SNAPSHOT]", default="")
-@click.option("--from", "path", type=Path, help="A backup folder, history repository, data directory or CSV.")
-@click.option(
-    "--id", "--entry", "entry_id", metavar="ID", help="Only this entry; by default, as it last was."
-)
-@_dry_run
-@click.option("-y", "--yes", is_flag=True, help="Do not ask first.")
-@json_option
+@click.option("--from", "path", type=Path)
+@click.option("--id", "--entry", "entry_id", metavar="ID")
+@options.dry_run
+@options.yes
+@options.as_json
 def restore(
     stamp: str, path: Path | None, entry_id: str | None, dry_run: bool, yes: bool, as_json: bool
 ) -> None:
-    """Put back an earlier state of the library, or of one entry.
-
-    SNAPSHOT is a stamp, a day or a git revision. The present is kept first, so `tagmemd undo` goes back.
-    """
     client = Client.connect()
     body = {"stamp": stamp, "from": str(paths.absolute(path)) if path else "", "id": entry_id, "limit": 20}
     if dry_run or (sys.stdin.isatty() and not (yes or as_json or entry_id)):
@@ -124,19 +104,17 @@ def restore(
 
 @click.command()
 @click.argument("label", nargs=-1)
-@json_option
+@options.as_json
 def snapshot(label: tuple[str, ...], as_json: bool) -> None:
-    """Take a snapshot now, with a label if you give one."""
     reply = Client.connect().post("/history", {"label": " ".join(label), "always": True})
     finish(reply, as_json, f"{reply['stamp']}  {reply['commit'][:8]}  {reply['label']}")
 
 
 @click.command()
-@click.option("--repair", is_flag=True, help="Mend each copy from the other.")
-@click.option("--purge-lost", is_flag=True, help="Repair, then drop the snapshots that no copy can restore.")
-@json_option
+@click.option("--repair", is_flag=True)
+@click.option("--purge-lost", is_flag=True)
+@options.as_json
 def verify(repair: bool, purge_lost: bool, as_json: bool) -> None:
-    """Check the history and its backup."""
     reply = post_with_progress(Client.connect(), "/verify", {"repair": repair, "purgeLost": purge_lost})
     lines = [
         say("history.mended", **copy) if copy["name"] in reply["repaired"] else say("history.sound", **copy)

@@ -7,7 +7,8 @@ from typing import Any
 import click
 
 from tagmemd import paths
-from tagmemd.cli.output import json_option, post_with_progress, print_json, print_table, show
+from tagmemd.cli import options
+from tagmemd.cli.output import post_with_progress, print_json, print_table, show
 from tagmemd.client import Client
 from tagmemd.engine.vocabulary import shown_field, shown_value, stored_column
 from tagmemd.messages import say
@@ -18,20 +19,14 @@ _SHOWN = 10
 
 @click.command("import")
 @click.argument("path", required=False)
-@click.option("--apply", is_flag=True, help="Carry the plan out.")
-@click.option("--project", default="", help="The project for a source that names none, such as Markdown.")
-@click.option("--fill", is_flag=True, help="Give a table's blank tags the proposed values.")
-@click.option("--remove-old", is_flag=True, help="Delete the imported SKILL.md cards of the workspace PATH.")
-@json_option
+@click.option("--apply", is_flag=True)
+@click.option("--project", default="")
+@click.option("--fill", is_flag=True)
+@click.option("--remove-old", is_flag=True)
+@options.as_json
 def import_memories(
     path: str | None, apply: bool, project: str, fill: bool, remove_old: bool, as_json: bool
 ) -> None:
-    """Bring in memories from a file or folder.
-
-    Reads memory.csv, entries.jsonl, memory.db, SKILL.md folders, Markdown files such as CLAUDE.md, the
-    MCP memory server's file and tagmemd's exports. Without --apply it only shows the plan. Without PATH it
-    lists the old plugins' data on this machine.
-    """
     if path is None:
         if apply or remove_old:
             raise click.UsageError(say("importing.needs_path"))

@@ -2,81 +2,53 @@
 
 import os
 import sys
-from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from tagmemd import paths
-from tagmemd.cli.output import Command, json_option, post_with_progress, print_json, printable, show
+from tagmemd.cli import options
+from tagmemd.cli.output import post_with_progress, print_json, printable, show
 from tagmemd.messages import say
 
 if TYPE_CHECKING:
     from tagmemd.install.old_plugins import OldPlugin
     from tagmemd.install.plan import Plan
 
-_DRY_RUN = click.option("--dry-run", is_flag=True, help="Show what would be done, and change nothing.")
-_COMMON = [
-    click.option(
-        "--data-dir", type=click.Path(file_okay=False), help="The library's folder; created if it is new."
-    ),
-    click.option("--seed", is_flag=True, help="Write three starter memories, if the library is empty."),
-    _DRY_RUN,
-    json_option,
-]
-_DSH = [
-    click.option(
-        "--profile", "profiles", multiple=True, metavar="NAME", help="Connect only this DSH profile."
-    ),
-    click.option(
-        "--dsh-home", type=click.Path(file_okay=False), help="DSH's folder, if not $DSH_HOME or ~/.dsh."
-    ),
-    click.option(
-        "--replace-old/--keep-old",
-        default=None,
-        help="Switch off the plugins that tagmemd replaces, or not. Default: ask.",
-    ),
-    click.option("--yes", "-y", is_flag=True, help="Do not ask; switch them off."),
-]
+_COMMON = options.together(
+    options.data_dir, click.option("--seed", is_flag=True), options.dry_run, options.as_json
+)
+_DSH = options.together(
+    click.option("--profile", "profiles", multiple=True, metavar="NAME"),
+    click.option("--dsh-home", type=click.Path(file_okay=False)),
+    click.option("--replace-old/--keep-old", default=None),
+    options.yes,
+)
 _COLOURS = {"ok": "green", "warn": "yellow", "fail": "red", "skip": None}
 
 
-def _options(*options: Any) -> Callable[[Command], Command]:
-    def decorate(command: Command) -> Command:
-        for option in reversed(options):
-            command = option(command)
-        return command
-
-    return decorate
-
-
 @click.group(invoke_without_command=True)
-@_options(*_DSH, *_COMMON)
+@_DSH
+@_COMMON
 @click.pass_context
-def install(ctx: click.Context, /, **options: Any) -> None:
-    """Start at login, and connect DSH.
-
-    Saves the settings, adds a login entry, starts the daemon and connects each DSH profile that it finds.
-    Every file is copied before it is edited, and running it again changes nothing.
-    """
+def install(ctx: click.Context, /, **_: Any) -> None:
     if not ctx.invoked_subcommand:
         _install(ctx, service=True, dsh=True)
 
 
 @install.command("service")
-@_options(*_COMMON)
+@_COMMON
 @click.pass_context
-def install_service(ctx: click.Context, /, **options: Any) -> None:
-    """Start the daemon now and at every login."""
+def install_service(ctx: click.Context, /, **_: Any) -> None:
     _install(ctx, service=True)
 
 
 @install.command("dsh")
-@_options(*_DSH, *_COMMON)
+@_DSH
+@_COMMON
 @click.pass_context
-def install_dsh(ctx: click.Context, /, **options: Any) -> None:
-    """Connect DSH profiles."""
+def install_dsh(ctx: click.Context, /, **_: Any) -> None:
     _install(ctx, dsh=True)
 
 
@@ -84,10 +56,9 @@ def install_dsh(ctx: click.Context, /, **options: Any) -> None:
 @click.argument(
     "clients", nargs=-1, required=True, type=click.Choice(["claude-code", "codex", "cursor"], False)
 )
-@_options(*_COMMON)
+@_COMMON
 @click.pass_context
-def install_mcp(ctx: click.Context, /, clients: tuple[str, ...], **options: Any) -> None:
-    """Connect Claude Code, Codex or Cursor."""
+def install_mcp(ctx: click.Context, /, clients: tuple[str, ...], **_: Any) -> None:
     _install(ctx, clients=list(dict.fromkeys(clients)))
 
 
@@ -115,13 +86,9 @@ def _install(ctx: click.Context, **parts: Any) -> None:
 
 
 @click.command()
-@_DRY_RUN
-@json_option
+@options.dry_run
+@options.as_json
 def uninstall(dry_run: bool, as_json: bool) -> None:
-    """Undo install. Memories and history stay.
-
-    Also stops the daemon and takes the notice block out of each MEMORY.md. If any step fails, none is kept.
-    """
     from tagmemd.install import uninstalling
 
     _report(uninstalling.uninstall(dry_run=dry_run), dry_run=dry_run, as_json=as_json)
@@ -152,12 +119,8 @@ def _report(plan: "Plan", *, dry_run: bool, as_json: bool) -> None:
 
 
 @click.command()
-@json_option
+@options.as_json
 def doctor(as_json: bool) -> None:
-    """Check every link, and say how to fix it.
-
-    Exits with 1 if a check fails. A warning does not count.
-    """
     from rich.cells import set_cell_size
 
     from tagmemd.install.doctor import examine

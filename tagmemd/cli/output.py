@@ -4,26 +4,14 @@ import json
 import os
 import re
 import sys
-from collections.abc import Callable, Iterable, Sequence
-from typing import Any, TypeVar
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 import click
 
 from tagmemd.client import Client
 
-JSON_WANTED = "tagmemd.json"
-Command = TypeVar("Command", bound=Callable[..., Any])
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
-
-
-def json_option(command: Command) -> Command:
-    """Adds `--json`, passed as `as_json`. With it a refusal is printed as JSON too."""
-
-    def remember(ctx: click.Context, parameter: click.Parameter, value: bool) -> bool:
-        ctx.meta[JSON_WANTED] = value or ctx.meta.get(JSON_WANTED)
-        return value
-
-    return click.option("--json", "as_json", is_flag=True, callback=remember, help="Print JSON.")(command)
 
 
 def printable(text: object) -> str:

@@ -6,9 +6,8 @@ from tagmemd.messages import say
 
 
 @click.command("open")
-@click.option("--print", "print_only", is_flag=True, help="Print the one-time link instead of opening it.")
+@click.option("--print", "print_only", is_flag=True)
 def open_page(print_only: bool) -> None:
-    """Open the page in a browser, signed in."""
     import webbrowser
 
     link = Client.connect().post("/signin/link")

@@ -7,8 +7,8 @@ from urllib.parse import quote
 
 import click
 
-from tagmemd.cli.fields import condition, filter_options
-from tagmemd.cli.output import json_option, print_json, print_table, show
+from tagmemd.cli import options
+from tagmemd.cli.output import print_json, print_table, show
 from tagmemd.client import Client
 from tagmemd.engine.vocabulary import shown_field, shown_value, stored_column
 from tagmemd.messages import say
@@ -22,15 +22,12 @@ def _value(hit: dict[str, str], name: str) -> str:
 
 @click.command()
 @click.argument("query", nargs=-1, required=True)
-@click.option(
-    "-n", "--limit", default=5, type=click.IntRange(1, 200), show_default=True, help="How many to show."
-)
-@filter_options
-@json_option
+@options.limit(5, 200)
+@options.filters
+@options.as_json
 def recall(query: tuple[str, ...], limit: int, as_json: bool, **filters: Any) -> None:
-    """Search, in Chinese or English; the best match comes first."""
     found = Client.connect().get(
-        "/entries", q=" ".join(query)[:8000], sort="relevance", limit=limit, cond=condition(**filters)
+        "/entries", q=" ".join(query)[:8000], sort="relevance", limit=limit, cond=options.condition(**filters)
     )
     if as_json:
         print_json(found)
@@ -43,25 +40,22 @@ def recall(query: tuple[str, ...], limit: int, as_json: bool, **filters: Any) ->
 
 
 @click.command("list")
-@click.option("-q", "--contains", help="Only entries with this text in any cell.")
+@click.option("-q", "--contains")
 @click.option(
     "--sort",
     default="id_desc",
     show_default=True,
     type=click.Choice(["id_desc", "id_asc", "time_desc", "time_asc", "file_desc"]),
 )
-@click.option(
-    "-n", "--limit", default=20, type=click.IntRange(1, 200), show_default=True, help="How many to show."
-)
-@click.option("--offset", default=0, type=click.IntRange(0), help="How many to skip.")
-@filter_options
-@json_option
+@options.limit(20, 200)
+@options.offset
+@options.filters
+@options.as_json
 def list_entries(
     contains: str | None, sort: str, limit: int, offset: int, as_json: bool, **filters: Any
 ) -> None:
-    """List entries, newest first."""
     found = Client.connect().get(
-        "/entries", q=contains, sort=sort, limit=limit, offset=offset, cond=condition(**filters)
+        "/entries", q=contains, sort=sort, limit=limit, offset=offset, cond=options.condition(**filters)
     )
     if as_json:
         print_json(found)
@@ -80,10 +74,9 @@ def _title(hit: dict[str, str]) -> str:
 
 
 @click.command("show")
-@click.argument("entry_id", metavar="ID")
-@json_option
+@options.entry_id
+@options.as_json
 def show_entry(entry_id: str, as_json: bool) -> None:
-    """Show one entry with its strength and its corrections."""
     found = Client.connect().get(f"/entries/{quote(entry_id, safe='', errors='replace')}")
     if as_json:
         print_json(found)
@@ -102,9 +95,8 @@ def show_entry(entry_id: str, as_json: bool) -> None:
 
 
 @click.command()
-@json_option
+@options.as_json
 def review(as_json: bool) -> None:
-    """List faded, promotable and conflicting entries, gaps and misses."""
     found = Client.connect().get("/review")
     if as_json:
         print_json(found)
@@ -114,35 +106,21 @@ def review(as_json: bool) -> None:
 
 @click.command()
 @click.argument("file", required=False, type=click.Path(dir_okay=False, allow_dash=True, path_type=Path))
-@click.option(
-    "-o",
-    "--output",
-    type=click.Path(dir_okay=False, allow_dash=True, path_type=Path),
-    help="The same as FILE.",
-)
-@click.option(
-    "--format",
-    "kind",
-    type=click.Choice(["csv", "json", "markdown"]),
-    help="Default: by FILE's ending, else csv.",
-)
-@click.option("--force", is_flag=True, help="Replace FILE if it exists.")
-@filter_options
-@json_option
+@click.option("-o", "--output", type=click.Path(dir_okay=False, allow_dash=True, path_type=Path))
+@click.option("--format", "kind", type=click.Choice(["csv", "json", "markdown"]))
+@click.option("--force", is_flag=True)
+@options.filters
+@options.as_json
 def export(
     file: Path | None, output: Path | None, kind: str | None, force: bool, as_json: bool, **filters: Any
 ) -> None:
-    """Write entries to FILE or standard output.
-
-    Without a filter every row is exported, retired ones too. The CSV opens correctly in Excel.
-    """
     file = file or output
     kind = kind or (
         "json" if as_json else {".json": "json", ".md": "markdown"}.get(file.suffix if file else "", "csv")
     )
     if file and file.exists() and not force:
         raise click.UsageError(say("cli.file_exists", path=file))
-    data = Client.connect().download("/export", {"format": kind, "cond": condition(**filters)})
+    data = Client.connect().download("/export", {"format": kind, "cond": options.condition(**filters)})
     if file is None or str(file) == "-":
         sys.stdout.buffer.write(data)
     else:

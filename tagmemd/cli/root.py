@@ -9,19 +9,21 @@ from typing import Any
 import click
 
 from tagmemd import __version__, paths
-from tagmemd.cli.output import JSON_WANTED, print_json, printable
+from tagmemd.cli import options
+from tagmemd.cli.help import summary, use_catalogues
+from tagmemd.cli.output import print_json, printable
 from tagmemd.client import ALREADY_RUNNING_EXIT
 from tagmemd.errors import Refusal, from_os_error
 from tagmemd.messages import say, use_saved_language
 
 # Heading -> module -> its commands.
 _COMMANDS = {
-    "Set up": {
+    "setup": {
         "install": ["install", "uninstall", "doctor"],
         "daemon": ["serve", "status", "stop", "dismiss"],
         "settings": ["config"],
     },
-    "Memories": {
+    "memories": {
         "page": ["open"],
         "reading": ["recall", "list", "show", "review", "export"],
         "writing": ["write", "supersede", "archive", "unarchive", "delete", "repair", "false-alarm"],
@@ -29,21 +31,18 @@ _COMMANDS = {
         "cards": ["card"],
         "importing": ["import"],
     },
-    "History": {
+    "history": {
         "history": ["log", "diff", "undo", "restore", "snapshot", "verify"],
         "backup": ["backup"],
         "sync": ["sync", "purge"],
     },
-    "For agents": {"agents": ["mcp", "context"]},
+    "agents": {"agents": ["mcp", "context"]},
 }
 _MODULE_OF = {name: module for part in _COMMANDS.values() for module, names in part.items() for name in names}
 _EXIT_CODES = {"UNREACHABLE": 3, "ALREADY_RUNNING": ALREADY_RUNNING_EXIT}
 
 
 class _Root(click.Group):
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(_MODULE_OF)
-
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _MODULE_OF:
             return None
@@ -53,9 +52,10 @@ class _Root(click.Group):
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for heading, modules in _COMMANDS.items():
-            commands = (self.get_command(ctx, name) for names in modules.values() for name in names)
-            with formatter.section(heading):
-                formatter.write_dl([(f"{c.name:11}", c.get_short_help_str(64)) for c in commands if c])
+            with formatter.section(say(f"cli.group_{heading}")):
+                formatter.write_dl(
+                    [(f"{name:11}", summary(name)) for names in modules.values() for name in names]
+                )
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
@@ -70,20 +70,22 @@ class _Root(click.Group):
             if os.environ.get("TAGMEMD_DEBUG"):
                 raise
             refusal = Refusal("INTERNAL", say("cli.internal", cause=repr(error)))
-        if ctx.meta.get(JSON_WANTED):
+        if ctx.meta.get(options.JSON_WANTED):
             print_json(refusal.reply())
         else:
             click.echo(printable(refusal.text.strip()), err=True)
         raise click.exceptions.Exit(_EXIT_CODES.get(refusal.code, 1))
 
 
-@click.group(cls=_Root, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+# click takes its "Did you mean" from these stand-ins.
+@click.group(
+    cls=_Root,
+    commands=[click.Command(name) for name in _MODULE_OF],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
 @click.version_option(__version__, prog_name="tagmemd", message="%(prog)s %(version)s")
 def root() -> None:
-    """A long-term memory for coding agents that you can read, edit and roll back.
-
-    Exit codes: 0 done, 1 refused, 2 wrong usage, 3 daemon not reachable, 4 daemon already running.
-    """
+    pass
 
 
 def run() -> None:
@@ -92,5 +94,6 @@ def run() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
     use_saved_language(paths.home())
+    use_catalogues()
     # On Windows, click would expand "*" and "%VAR%" inside a memory's text.
     root.main(prog_name="tagmemd", windows_expand_args=False)

@@ -7,7 +7,8 @@ from typing import Any
 import click
 
 from tagmemd import paths
-from tagmemd.cli.output import finish, json_option, print_json, print_table, show
+from tagmemd.cli import options
+from tagmemd.cli.output import finish, print_json, print_table, show
 from tagmemd.client import Client, running
 from tagmemd.errors import Refusal
 from tagmemd.messages import say
@@ -61,10 +62,9 @@ def _current(key: str) -> Any:
 
 
 @click.group(invoke_without_command=True)
-@json_option
+@options.as_json
 @click.pass_context
 def config(ctx: click.Context, as_json: bool) -> None:
-    """Show or change settings. A change applies at once."""
     if ctx.invoked_subcommand:
         return
     if as_json:
@@ -75,9 +75,8 @@ def config(ctx: click.Context, as_json: bool) -> None:
 
 @config.command("get")
 @click.argument("key")
-@json_option
+@options.as_json
 def get_setting(key: str, as_json: bool) -> None:
-    """Print one setting, such as snapshot.maxPinned."""
     value = _current(key)
     finish(value, as_json, _shown(value))
 
@@ -85,9 +84,8 @@ def get_setting(key: str, as_json: bool) -> None:
 @config.command("set")
 @click.argument("key")
 @click.argument("text", metavar="VALUE")
-@json_option
+@options.as_json
 def set_setting(key: str, text: str, as_json: bool) -> None:
-    """Change one setting. Separate a list's items with commas."""
     was = "" if key.startswith("projects.") else _current(key)
     value: object = text
     if key in ("dataDir", "dshHome", "presetRoot") and text:
@@ -102,13 +100,11 @@ def set_setting(key: str, text: str, as_json: bool) -> None:
 
 @config.command("unset")
 @click.argument("key")
-@json_option
+@options.as_json
 def unset_setting(key: str, as_json: bool) -> None:
-    """Put one setting back to its default, or remove a key that is not a setting."""
     finish(_settings(_patch(key, None)), as_json, say("cli.setting_reset", key=key))
 
 
 @config.command("path")
 def show_path() -> None:
-    """Print where config.toml is."""
     show(paths.home() / "config.toml")

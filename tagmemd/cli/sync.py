@@ -6,35 +6,29 @@ from typing import Any
 
 import click
 
-from tagmemd.cli.output import finish, json_option, post_with_progress, print_table, show
+from tagmemd.cli import options
+from tagmemd.cli.output import finish, post_with_progress, print_table, show
 from tagmemd.client import Client
 from tagmemd.errors import Refusal
 from tagmemd.messages import say
 
-_YES = click.option("--yes", "-y", is_flag=True, help="Do not ask.")
-
 
 @click.group(invoke_without_command=True)
-@json_option
+@options.as_json
 @click.pass_context
 def sync(ctx: click.Context, as_json: bool) -> None:
-    """Keep the same memory on every machine. Alone, syncs now."""
     if ctx.invoked_subcommand is None:
         _finish_round(post_with_progress(Client.connect(), "/sync"), as_json)
 
 
 @sync.command()
 @click.argument("url")
-@click.option("--token", "asks_token", is_flag=True, help="Ask for an https token, or read it from a pipe.")
-@click.option("--username", default="", help="The user name that goes with the token.")
-@click.option("--preview", is_flag=True, help="Only say what joining would do.")
-@_YES
-@json_option
+@click.option("--token", "asks_token", is_flag=True)
+@click.option("--username", default="")
+@click.option("--preview", "--dry-run", is_flag=True)
+@options.yes
+@options.as_json
 def setup(url: str, asks_token: bool, username: str, preview: bool, yes: bool, as_json: bool) -> None:
-    """Set the remote and join it.
-
-    URL is a folder, user@host:repo.git, ssh://host/repo.git or https://host/repo.git.
-    """
     body = {
         # The daemon does not know this shell's working directory.
         "url": url if ":" in url or not url.strip() else os.path.abspath(os.path.expanduser(url)),
@@ -52,9 +46,8 @@ def setup(url: str, asks_token: bool, username: str, preview: bool, yes: bool, a
 
 
 @sync.command()
-@json_option
+@options.as_json
 def status(as_json: bool) -> None:
-    """Show the remote, the last round and what is waiting."""
     state = Client.connect().get("/sync")
     if as_json or not state["configured"]:
         return finish(state, as_json, say("sync.no_remote"))
@@ -68,38 +61,31 @@ def status(as_json: bool) -> None:
 
 
 @sync.command()
-@json_option
+@options.as_json
 def off(as_json: bool) -> None:
-    """Stop syncing. No memory is removed, here or on the remote."""
     finish(Client.connect().post("/sync/off"), as_json, say("sync.turned_off"))
 
 
 @sync.command()
-@json_option
+@options.as_json
 def allow(as_json: bool) -> None:
-    """Say that what holds the push is no secret, and push it."""
     _finish_round(Client.connect().post("/sync/allow"), as_json)
 
 
 @sync.command()
-@json_option
+@options.as_json
 def undo(as_json: bool) -> None:
-    """Bring back what a mass deletion on another machine removed."""
     reply = Client.connect().post("/sync/undo")
     finish(reply, as_json, say("sync.undone", entries=reply["entries"], files=reply["files"]))
 
 
 @click.command()
 @click.argument("entry_id", metavar="[ID]", default="")
-@click.option("--whole", is_flag=True, help="Erase the entry's whole text, not only its secrets.")
-@click.option("--text", "asks_text", is_flag=True, help="Ask for the text to erase, or read it from a pipe.")
-@_YES
-@json_option
+@click.option("--whole", is_flag=True)
+@click.option("--text", "asks_text", is_flag=True)
+@options.yes
+@options.as_json
 def purge(entry_id: str, whole: bool, asks_text: bool, yes: bool, as_json: bool) -> None:
-    """Erase a secret from the files, the history and the backup.
-
-    With ID, the secrets that this entry has ever held; without, every secret that can be found.
-    """
     body = {"id": entry_id, "whole": whole, "text": _read_hidden(say("purge.ask_text")) if asks_text else ""}
     client = Client.connect()
     found = post_with_progress(client, "/purge", body)

@@ -7,8 +7,8 @@ from typing import Any
 import click
 
 from tagmemd import paths
-from tagmemd.cli.fields import field_options
-from tagmemd.cli.output import finish, json_option, print_json, show
+from tagmemd.cli import options
+from tagmemd.cli.output import finish, print_json, show
 from tagmemd.client import Client
 from tagmemd.engine.vocabulary import shown_field, shown_value
 from tagmemd.messages import say
@@ -17,23 +17,15 @@ _IDS = click.argument("ids", metavar="ID...", nargs=-1, required=True)
 
 
 def _given(text: str | None, others: dict[str, str], **named: str | None) -> dict[str, str]:
-    if text == "-":
-        from tagmemd.text import decode
-
-        text = decode(sys.stdin.buffer.read(), "stdin")
-    return {name: value for name, value in {"content": text, **named, **others}.items() if value is not None}
+    given = {"content": text and options.text_or_stdin(text), **named, **others}
+    return {name: value for name, value in given.items() if value is not None}
 
 
 @click.command()
 @click.argument("text")
-@field_options
-@json_option
+@options.fields
+@options.as_json
 def write(text: str, as_json: bool, **fields: Any) -> None:
-    """Remember TEXT ("-" reads it from standard input).
-
-    Defaults: this folder's project (universal in your home folder), kind memory, stable, on-demand,
-    source user, context "Not stated" and reason "Asked to remember".
-    """
     written = Client.connect().post(
         "/entries", {"cwd": paths.workspace(os.getcwd()), **_given(text, **fields)}
     )
@@ -47,12 +39,11 @@ def write(text: str, as_json: bool, **fields: Any) -> None:
 
 
 @click.command()
-@click.argument("entry_id", metavar="ID")
+@options.entry_id
 @click.argument("text", required=False)
-@field_options
-@json_option
+@options.fields
+@options.as_json
 def supersede(entry_id: str, text: str | None, as_json: bool, **fields: Any) -> None:
-    """Correct an entry. Fields that you leave out stay as they are."""
     if not (given := _given(text, **fields)):
         raise click.UsageError(say("cli.nothing_to_change"))
     clear = [name for name, value in given.items() if not value]
@@ -75,43 +66,38 @@ def _set_status(ids: tuple[str, ...], status: str, as_json: bool) -> None:
 
 @click.command()
 @_IDS
-@json_option
+@options.as_json
 def archive(ids: tuple[str, ...], as_json: bool) -> None:
-    """Put entries away. They stay in the file."""
     _set_status(ids, "已归档", as_json)
 
 
 @click.command()
 @_IDS
-@json_option
+@options.as_json
 def unarchive(ids: tuple[str, ...], as_json: bool) -> None:
-    """Bring archived entries back."""
     _set_status(ids, "生效", as_json)
 
 
 @click.command()
 @_IDS
-@json_option
+@options.as_json
 def delete(ids: tuple[str, ...], as_json: bool) -> None:
-    """Remove entries from the file. `undo` brings them back."""
     deleted = Client.connect().post("/delete", {"ids": ids})
     finish(deleted, as_json, say("cli.deleted", ids=", ".join(deleted["ids"])))
 
 
 @click.command()
-@json_option
+@options.as_json
 def repair(as_json: bool) -> None:
-    """Repair damaged rows in memory.csv, losing no text."""
     done = Client.connect().post("/repair")
     counts = {"restored": len(done["restored"]), "salvaged": len(done["salvaged"]), "path": done["setAside"]}
     finish(done, as_json, say("cli.repaired", **counts) if done["setAside"] else say("cli.nothing_to_repair"))
 
 
 @click.command("false-alarm")
-@click.argument("entry_id", metavar="ID")
-@json_option
+@options.entry_id
+@options.as_json
 def false_alarm(entry_id: str, as_json: bool) -> None:
-    """Say that what looks like a secret in an entry is harmless."""
     finish(
         Client.connect().post("/false-alarm", {"id": entry_id}), as_json, say("cli.false_alarm", id=entry_id)
     )

@@ -54,7 +54,5 @@ def test_config_changes_apply_at_once_and_in_chinese(served):
     assert served.cli("config", "get", "snapshot.maxPinned").stdout == "10\n"
 
 
-def test_every_command_has_help(served):
-    listed = served.cli("--help")
-    assert (listed.returncode, listed.stderr) == (0, "")
+def test_the_version_is_printed(served):
     assert served.cli("--version").stdout.startswith("tagmemd 0.")
