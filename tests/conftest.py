@@ -40,8 +40,10 @@ def _isolate(patch, home):
 
 
 @pytest.fixture(scope="session", autouse=True)
-def _own_temp_folder():
-    """Each daemon leaves a lock file there. It is not under pytest's, whose path is too long for a socket's."""
+def _own_temp_folder(tmp_path_factory):
+    """Each daemon leaves a lock file there."""
+    # Neither this folder nor pytest's may lie inside the other: a socket's path would be too long.
+    tmp_path_factory.getbasetemp()
     with (
         tempfile.TemporaryDirectory(prefix="tagmemd-test-", ignore_cleanup_errors=True) as folder,
         pytest.MonkeyPatch.context() as patch,

@@ -119,6 +119,8 @@ def _bring_up(plan: Plan, *, seed: bool) -> None:
     try:
         # Starting it ourselves also shows why the service manager could not.
         client = Client(running(plan.home) or start_daemon(plan.home))
+        # A daemon that was already running may not have noticed the saved settings yet.
+        client.post("/settings", {"settings": {}})
         status = client.get("/status")
         if not status["ready"]:
             raise Refusal("LIBRARY_UNAVAILABLE", client.get("/overview")["init"]["error"])
