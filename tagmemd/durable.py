@@ -35,31 +35,34 @@ def sync_directory(directory: Path) -> None:
 
 def append(
     path: Path, lines: bytes, *, sync: bool = True, last_look: Callable[[int], None] | None = None
-) -> None:
-    """Add whole lines to a file, all of them or none.
+) -> int:
+    """Add whole lines to a file, all of them or none, and return its size.
 
     With `last_look` the file must exist. It gets the open descriptor, and may raise to call the append off.
     """
     descriptor = os.open(path, os.O_RDWR | os.O_APPEND | (0 if last_look else os.O_CREAT) | _BINARY, 0o666)
-    with open(descriptor, "rb+", buffering=0) as file:
+    try:
         if last_look:
             last_look(descriptor)
-        size = file.seek(0, os.SEEK_END)
+        size = os.lseek(descriptor, 0, os.SEEK_END)
         if size:
-            file.seek(size - 1)
+            os.lseek(descriptor, size - 1, os.SEEK_SET)
             # Without this, the first new line would fuse with an unterminated last one.
-            lines = lines if file.read(1) == b"\n" else b"\n" + lines
+            lines = lines if os.read(descriptor, 1) == b"\n" else b"\n" + lines
         try:
             rest = memoryview(lines)
             while rest:
-                rest = rest[file.write(rest) :]
+                rest = rest[os.write(descriptor, rest) :]
             if sync:
                 sync_file(descriptor)
         except OSError:
-            file.truncate(size)
+            os.ftruncate(descriptor, size)
             raise
+    finally:
+        os.close(descriptor)
     if sync and not size:
         sync_directory(path.parent)
+    return size + len(lines)
 
 
 def replace(

@@ -7,11 +7,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from tagmemd.engine import holders
+from tagmemd.engine import holders, story
 from tagmemd.engine.adoption import DOUBT_SECONDS, NotSettled
 from tagmemd.engine.layout import Layout
 from tagmemd.engine.lock import AppendLock
 from tagmemd.engine.reconciler import Reconciler
+from tagmemd.engine.table import Table
 from tagmemd.errors import Refusal
 
 log = logging.getLogger(__name__)
@@ -32,8 +33,11 @@ class Access:
                 self._disk.look()
                 if self._file.behind and not self._file.damage:
                     self._disk.adoption.await_quiet()
-                    with self._locked():
+                    self._take_lock()
+                    try:
                         self._file.catch_up()
+                    finally:
+                        self._drop_lock()
                     self._disk.report()
             except NotSettled as unsettled:
                 return unsettled.wait
@@ -43,16 +47,21 @@ class Access:
             return DOUBT_SECONDS if self._file.behind and not self._file.damage else None
 
     @contextmanager
-    def exclusive(self, *, allow_problem: bool) -> Iterator[None]:
+    def exclusive(self, *, allow_damage: bool) -> Iterator[Table]:
         """Against our own threads and the plugin. Re-entrant."""
         with self._mutex:
             if self._depth == 0:
-                self._settle(allow_problem)
-            with self._locked() as outermost:
+                self._settle(allow_damage)
+            self._take_lock()
+            try:
                 # The plugin may have appended while we waited for the lock.
-                if outermost and not self._file.is_unchanged():
-                    self._settle(allow_problem, hurry=True)
-                yield
+                if self._depth == 1 and not self._file.is_unchanged():
+                    self._settle(allow_damage, hurry=True)
+                if self._file.damage and not allow_damage:
+                    raise Refusal("RAGGED", story.describe_damage(self._file.damage))
+                yield self._file.table
+            finally:
+                self._drop_lock()
 
     @contextmanager
     def steady(self) -> Iterator[None]:
@@ -65,10 +74,8 @@ class Access:
     def renew(self) -> None:
         self._lock.renew()
 
-    @contextmanager
-    def _locked(self) -> Iterator[bool]:
-        outermost = self._depth == 0
-        if outermost:
+    def _take_lock(self) -> None:
+        if self._depth == 0:
             try:
                 self._lock.acquire()
             except OSError as error:
@@ -76,12 +83,11 @@ class Access:
                 if not holders.is_lockout(error) and self._store.is_dir():
                     raise
         self._depth += 1
-        try:
-            yield outermost
-        finally:
-            self._depth -= 1
-            if outermost:
-                self._lock.release()
+
+    def _drop_lock(self) -> None:
+        self._depth -= 1
+        if self._depth == 0:
+            self._lock.release()
 
     def _settle(self, allow_problem: bool, *, hurry: bool = False) -> None:
         """Give a save in progress a moment. If it takes longer, the change waits in our copy instead."""

@@ -2,8 +2,12 @@
 
 import errno
 import os
+import signal
 import sys
 from pathlib import Path
+
+if sys.platform == "linux":
+    import fcntl
 
 
 def is_lockout(error: OSError) -> bool:
@@ -23,9 +27,6 @@ def is_open_for_writing(path: Path) -> bool:
     """True only where the system can tell. Windows needs no question: it refuses our rename instead."""
     if sys.platform != "linux":
         return False
-    import fcntl
-    import signal
-
     try:
         descriptor = os.open(path, os.O_RDONLY)
     except OSError:

@@ -6,6 +6,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from pydantic_core import to_json
+
 from tagmemd import durable
 from tagmemd.engine.change import RowChange
 from tagmemd.engine.entry import Entry
@@ -38,8 +40,8 @@ class Journal:
             route, {row.entry.id: _old_cells(row.before, row.after) if row.before else None for row in rows}
         )
         # Only a pending change has no other durable trace of being newer than the CSV.
-        durable.append(self._path, line, sync=route == "pending")
-        if route == "written" and self._path.stat().st_size > 2 * _KEEP_BYTES:
+        size = durable.append(self._path, line, sync=route == "pending")
+        if route == "written" and size > 2 * _KEEP_BYTES:
             self._trim()
 
     def caught_up(self) -> None:
@@ -74,7 +76,7 @@ class Journal:
 
 
 def _line(route: Route, undo: dict[str, dict[str, str] | None]) -> bytes:
-    return json.dumps([route, undo], ensure_ascii=False).encode() + b"\n"
+    return to_json([route, undo]) + b"\n"
 
 
 def _old_cells(before: Entry, after: Entry | None) -> dict[str, str]:

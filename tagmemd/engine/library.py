@@ -2,15 +2,15 @@
 
 import hashlib
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 
 from tagmemd import durable
 from tagmemd.alerts import Alerts
 from tagmemd.config import Config
-from tagmemd.engine import secrets, story
+from tagmemd.engine import secrets
 from tagmemd.engine.access import Access
 from tagmemd.engine.change import Change, Origin, RowChange, compare
 from tagmemd.engine.dictionary import Dictionary
@@ -140,16 +140,12 @@ class Library:
         """Take in outside edits. Returns the seconds after which to look again, if something is unfinished."""
         return self._access.refresh()
 
-    @contextmanager
-    def writing(self, *, allow_damage: bool = False) -> Iterator[Table]:
+    def writing(self, *, allow_damage: bool = False) -> AbstractContextManager[Table]:
         """Hold the write lock, with outside edits taken in. Re-entrant.
 
         `allow_damage` is for changes that leave the CSV's rows alone or replace them all.
         """
-        with self._access.exclusive(allow_problem=allow_damage):
-            if self.damage and not allow_damage:
-                raise Refusal("RAGGED", story.describe_damage(self.damage))
-            yield self.table
+        return self._access.exclusive(allow_damage=allow_damage)
 
     def commit(
         self,

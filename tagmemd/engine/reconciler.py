@@ -1,5 +1,6 @@
 """Keeps what is in memory in step with the data directory. Callers hold the library's mutex."""
 
+import os
 import time
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -69,9 +70,9 @@ class Reconciler:
             self._was_emptied = self.file.copy.exists() and layout.store.is_dir()
         if not self.opened:
             self._open()
-        if not self._layout.store.is_dir():
+        if not os.path.isdir(layout.store):
             raise Refusal("DATA_DIR_GONE", say("library.dir_gone", path=self._layout.root))
-        if self.file.plan.exists():
+        if os.path.exists(self.file.plan):
             durable.finish(self.file.plan)
         if paths := self.reload_small_files():
             self._announce(Change(story.files_edited(paths), paths=paths, origin="outside"))

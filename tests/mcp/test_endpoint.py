@@ -117,5 +117,6 @@ def test_no_message_is_an_internal_error(served, method, params, stateless):
 )
 def test_the_workspace_among_roots(uris, started_in, expected):
     assert (
-        roots.workspace(roots.folders_in({"roots": [{"uri": uri} for uri in uris]}), started_in) == expected
+        roots.workspace(tuple(roots.folders_in({"roots": [{"uri": uri} for uri in uris]})), started_in)
+        == expected
     )

@@ -116,5 +116,5 @@ class Exchange:
                 folders = roots.folders_in(message.params.input_responses.get("roots"))
         elif handshake.has_roots and caller.send:
             folders = await self._roots.of(handshake.key, caller.send)
-        cwd = roots.workspace(folders, caller.cwd)
+        cwd = roots.workspace(tuple(folders), caller.cwd)
         return Session(id=handshake.key, cwd=cwd[:4096], agent=(caller.agent or client)[:100])

@@ -4,6 +4,7 @@ import asyncio
 import os
 import re
 from collections.abc import Awaitable, Callable
+from functools import lru_cache
 from urllib.parse import unquote, urlsplit
 
 from tagmemd import paths
@@ -34,7 +35,9 @@ def _folder(uri: str) -> str:
     return re.sub(r"^/+(?=[A-Za-z]:)", "", path)
 
 
-def workspace(roots: list[str], started_in: str) -> str:
+# Asked on the event loop at every call, and resolving a path touches the disk.
+@lru_cache(256)
+def workspace(roots: tuple[str, ...], started_in: str) -> str:
     """Of several roots, the one that the client was started in, or else the first."""
     here = path_parts(os.path.normcase(started_in))
     holding = [root for root in roots if (parts := path_parts(os.path.normcase(root))) == here[: len(parts)]]

@@ -28,7 +28,7 @@ class View:
         self._read = read
         self._raw = raw
         self._turn = turn
-        self._holders: dict[str, list[str]] = {}
+        self._swept: dict[str, list[str]] = {}
         self._addresses: dict[str, Address] = {}
         self._frequencies: dict[str, int] = {}
         self.size = max(1, self._snapshot.size + len(self._filed) + len(raw) - len(self._replaced))
@@ -42,17 +42,16 @@ class View:
 
     def survey(self, terms: Iterable[str]) -> None:
         """Count the documents that hold each term. Do so before asking anything else about it."""
-        holders, filed = self._holders, self._filed
-        wanted = [term for term in dict.fromkeys(terms) if term not in holders]
-        for term in wanted:
-            drafts = self._filed_holders.get(term)
-            holders[term] = [draft.key for draft in drafts if filed.get(draft.key) is draft] if drafts else []
+        frequencies, filed, swept = self._frequencies, self._filed_holders, self._swept
+        wanted = [term for term in dict.fromkeys(terms) if term not in frequencies]
         if self._raw:
             with self._turn:
-                for term, keys in sweep.holders(self._raw, wanted[:_MOST_SWEPT_TERMS]).items():
-                    holders[term] += keys
+                swept.update(sweep.holders(self._raw, wanted[:_MOST_SWEPT_TERMS]))
+        # Like the index, this also counts versions that have been replaced.
         for term, committed in zip(wanted, self._snapshot.frequencies(wanted), strict=True):
-            self._frequencies[term] = min(self.size, committed + len(holders[term]))
+            frequencies[term] = min(
+                self.size, committed + len(filed.get(term, ())) + len(swept.get(term, ()))
+            )
 
     def frequency(self, term: str) -> int:
         return self._frequencies.get(term, 0)
@@ -87,7 +86,7 @@ class View:
         """The drafts that match, roughly the best first."""
         if not self._filed and not self._raw:
             return []
-        holders = self._holders
+        holders = {term: self._holders(term) for term in chain(probe.leads, probe.strays)}
         weights: dict[str, float] = {}
         if probe.strays:
             strays = Counter(chain.from_iterable(holders[term] for term in probe.strays))
@@ -102,6 +101,10 @@ class View:
         ordered = sorted(weights, key=weights.__getitem__, reverse=True)
         shown = (key for key in ordered if (document := self._draft(key).document()) and shows(document))
         return list(islice(shown, limit))
+
+    def _holders(self, term: str) -> list[str]:
+        filed, drafts = self._filed, self._filed_holders.get(term, ())
+        return [draft.key for draft in drafts if filed.get(draft.key) is draft] + self._swept.get(term, [])
 
     def _draft(self, key: str) -> Draft:
         return self._filed.get(key) or self._raw[key]
