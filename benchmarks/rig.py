@@ -2,6 +2,7 @@
 
 import http.client
 import json
+import os
 import random
 import socket
 import statistics
@@ -168,6 +169,12 @@ def resident_mb(pid: int, measure: str = "VmRSS") -> float:
     """Linux only. `VmHWM` gives the peak."""
     lines = Path(f"/proc/{pid}/status").read_text("ascii").splitlines()
     return next(int(line.split()[1]) for line in lines if line.startswith(measure)) * 1024 / 1e6
+
+
+def cpu_seconds(daemon: Daemon) -> float:
+    """With its finished child processes. Linux only."""
+    fields = Path(f"/proc/{daemon.process.pid}/stat").read_text("ascii").rpartition(")")[2].split()
+    return sum(map(int, fields[11:15])) / os.sysconf("SC_CLK_TCK")
 
 
 def print_table(headings: Iterable[object], rows: Iterable[Iterable[object]]) -> None:

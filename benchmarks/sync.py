@@ -1,4 +1,4 @@
-"""What sync, compaction and purge cost between two real daemons, and what other requests wait meanwhile.
+"""What sync and purge cost between two real daemons.
 
 python -m benchmarks.sync DATASETS [--entries N] [--rounds N] [--remotes folder ssh https] [--purge SNAPSHOTS]
 """
@@ -8,33 +8,22 @@ import itertools
 import os
 import statistics
 import tempfile
-import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
 
-from benchmarks.rig import Connection, Texts, filled_daemon, once, print_table, resident_mb
-from tagmemd.backup import compaction
+from benchmarks.rig import Connection, Texts, cpu_seconds, filled_daemon, once, print_table, resident_mb
 from tests.compaction.repos import disk_use, git
 from tests.support.daemon import Daemon
-from tests.support.library import FIELDS
 from tests.support.waiting import eventually
 from tests.sync import servers
-
-
-def cpu_seconds(daemon: Daemon) -> float:
-    """With its finished child processes. Linux only."""
-    fields = Path(f"/proc/{daemon.process.pid}/stat").read_text("ascii").rpartition(")")[2].split()
-    return sum(map(int, fields[11:15])) / os.sysconf("SC_CLK_TCK")
 
 
 class Trial:
     def __init__(self, texts: Texts, first_number: int) -> None:
         self._memories = map(texts.memory, itertools.count(first_number))
         self.costs: dict[str, list[tuple[float, float]]] = defaultdict(list)
-        self.waits: list[list[str]] = []
 
     def write(self, daemon: Daemon) -> str:
         return daemon.write(next(self._memories))
@@ -43,20 +32,6 @@ class Trial:
         before = cpu_seconds(daemon)
         took = once(lambda: Connection.to(daemon).post(path, body))
         self.costs[name].append((took, cpu_seconds(daemon) - before))
-
-    def beside(self, name: str, daemon: Daemon, work: Callable[[], object]) -> None:
-        client, writes, recalls = Connection.to(daemon), [], []
-        with ThreadPoolExecutor() as pool:
-            running = pool.submit(work)
-            while not (writes and running.done()):
-                writes.append(
-                    once(lambda: client.tool("memory_write", content=next(self._memories), **FIELDS))
-                )
-                recalls.append(once(lambda: client.tool("memory_recall", query="err000007")))
-                time.sleep(0.05)
-            running.result()
-        figures = (f"{1000 * statistics.median(s):.0f} / {1000 * max(s):.0f}" for s in (writes, recalls))
-        self.waits.append([name, *figures])
 
 
 def rounds(trial: Trial, a: Daemon, b: Daemon, count: int, old_ids: Iterator[str]) -> None:
@@ -75,20 +50,10 @@ def rounds(trial: Trial, a: Daemon, b: Daemon, count: int, old_ids: Iterator[str
             trial.write(b)
             trial.post(f"Merge {name} with a write, and send", b)
             trial.post(f"Receive the merge of {name}", a)
-    for name, change in (("a write", lambda: trial.write(a)), ("an archive", archive)):
-        change()
-        a.post("/sync")
-        trial.beside(f"Merging {name}", b, lambda: Connection.to(b).post("/sync"))
 
 
-def upkeep(trial: Trial, daemon: Daemon, snapshots: int) -> None:
+def purge(trial: Trial, daemon: Daemon, snapshots: int) -> None:
     daemon.post("/sync/off")
-    history = Path(daemon.get("/history")["dir"])
-    for _ in range(2):
-        trial.write(daemon)
-        daemon.post("/history")
-    trial.beside("Compaction", daemon, lambda: compaction.compact(history))
-    trial.beside("Nothing", daemon, lambda: time.sleep(1))
     if snapshots:
         target = {"id": trial.write(daemon), "whole": True}
         for _ in range(snapshots):
@@ -125,7 +90,7 @@ def run(kind: str, options: argparse.Namespace, stack: ExitStack) -> None:
     sent = pushed[-1] if pushed else disk_use(remote) - before
     b.post("/sync")
     rounds(trial, a, b, options.rounds, (entry.id for entry in entries[len(entries) // 2 :]))
-    upkeep(trial, b, options.purge)
+    purge(trial, b, options.purge)
     print(f"{kind}, {options.entries:,} entries, load average {os.getloadavg()[0]:.1f}")
     # Stock git unpacks a small push, so behind sshd the remote's growth says nothing about what was sent.
     if kind != "ssh":
@@ -138,7 +103,6 @@ def run(kind: str, options: argparse.Namespace, stack: ExitStack) -> None:
         for name, costs in trial.costs.items()
     )
     print_table(["Median", "Seconds", "CPU seconds"], medians)
-    print_table(["Median / most in ms, during", "A write", "A recall"], trial.waits)
 
 
 def main() -> None:

@@ -1,11 +1,10 @@
 """File writes that are whole or absent after a crash."""
 
-import json
 import os
 import stat
 import sys
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -66,70 +65,25 @@ def append(
 
 
 def replace(
-    path: Path, data: bytes, *, private: bool = False, unless: Callable[[], bool] = lambda: False
+    path: Path,
+    data: bytes | Iterable[bytes],
+    *,
+    private: bool = False,
+    unless: Callable[[], bool] = lambda: False,
 ) -> None:
     """Replace a file's bytes in one step. A symlink stays a symlink and the file keeps its mode.
 
     `unless` is asked at the last moment, for a file that someone else may have saved meanwhile.
     """
     target = path.resolve()
-    staged = _staged_name(target)
+    staged = staged_name(target)
     try:
-        _stage(staged, target, data, private=private)
+        stage(staged, target, data, private=private)
         if not unless():
             rename(staged, target)
     finally:
         staged.unlink(missing_ok=True)
     sync_directory(target.parent)
-
-
-def replace_together(
-    files: Mapping[Path, bytes | None], plan: Path, last_look: Callable[[Path], None] | None = None
-) -> None:
-    """Replace several files, or remove those given as None, all or none. `finish(plan)` runs after a crash.
-
-    Renaming the first file is the commit point, so put first the one that another program may hold.
-    `last_look` gets its staged version just before that, and may raise to call everything off.
-    """
-    contents = {path.resolve(): data for path, data in files.items() if data is not None}
-    steps = [(str(_staged_name(target)), str(target)) for target in contents]
-    steps += [("", str(path)) for path, data in files.items() if data is None]
-    # Until everything is staged, the plan only lists what there may be to clear away.
-    draft = plan.with_suffix(".draft")
-    try:
-        replace(draft, json.dumps(steps).encode())
-        for (staged, _), (target, data) in zip(steps, contents.items(), strict=False):
-            _stage(Path(staged), target, data)
-        rename(draft, plan)
-        sync_directory(plan.parent)
-        if contents:
-            if last_look:
-                last_look(Path(steps[0][0]))
-            rename(Path(steps[0][0]), Path(steps[0][1]))
-    except BaseException:
-        _abandon(steps, plan)
-        raise
-    finish(plan)
-
-
-def finish(plan: Path) -> None:
-    """Complete a `replace_together` that passed its commit point, and undo one that did not."""
-    if (draft := plan.with_suffix(".draft")).exists():
-        _abandon(json.loads(draft.read_bytes()), plan)
-    if not plan.exists():
-        return
-    steps = json.loads(plan.read_bytes())
-    if steps and os.path.exists(steps[0][0]):
-        _abandon(steps, plan)
-        return
-    for staged, target in steps:
-        if not staged:
-            Path(target).unlink(missing_ok=True)
-        elif os.path.exists(staged):
-            rename(Path(staged), Path(target))
-    for directory in {Path(target).parent for _, target in steps}:
-        sync_directory(directory)
-    plan.unlink()
 
 
 def rename(source: Path, target: Path) -> None:
@@ -142,33 +96,23 @@ def rename(source: Path, target: Path) -> None:
     os.replace(source, target)
 
 
-def _abandon(steps: list[tuple[str, str]], plan: Path) -> None:
-    # The plan goes first: with its first staged file gone it would read as committed.
-    plan.unlink(missing_ok=True)
-    for staged, _ in steps:
-        if staged:
-            with suppress(FileNotFoundError, NotADirectoryError):
-                os.unlink(staged)
-    plan.with_suffix(".draft").unlink(missing_ok=True)
-
-
 def sweep(folder: Path) -> None:
     """Remove what a killed `replace` left behind, in a folder that nobody else is writing to."""
     for staged in folder.glob(".*.tmp-*"):
         staged.unlink(missing_ok=True)
 
 
-def _staged_name(target: Path) -> Path:
+def staged_name(target: Path) -> Path:
     return target.with_name(f".{target.name[:50]}.tmp-{os.urandom(4).hex()}")
 
 
-def _stage(staged: Path, target: Path, data: bytes, *, private: bool = False) -> None:
+def stage(staged: Path, target: Path, data: bytes | Iterable[bytes], *, private: bool = False) -> None:
     target.parent.mkdir(parents=True, exist_ok=True)
     descriptor = os.open(staged, os.O_WRONLY | os.O_CREAT | os.O_EXCL | _BINARY, 0o600 if private else 0o666)
     with open(descriptor, "wb") as file:
         if not private:
             with suppress(OSError):
                 os.chmod(staged, stat.S_IMODE(target.stat().st_mode) | stat.S_IWUSR)
-        file.write(data)
+        file.writelines([data] if isinstance(data, bytes) else data)
         file.flush()
         sync_file(descriptor)

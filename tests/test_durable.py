@@ -1,9 +1,11 @@
 import os
 from contextlib import suppress
+from pathlib import Path
 
 import pytest
 
 from tagmemd import durable
+from tagmemd.engine.replacement import Replacement, recover, replace_together
 
 
 class Killed(BaseException):
@@ -30,7 +32,7 @@ def test_a_failed_append_leaves_nothing(tmp_path, monkeypatch):
     assert path.read_bytes() == b"one\n"
 
 
-@pytest.mark.parametrize("renames", range(6))
+@pytest.mark.parametrize("renames", range(5))
 def test_files_replaced_together_are_all_old_or_all_new_after_a_kill(tmp_path, renames):
     paths = [tmp_path / name for name in "abcd"]
     for path in paths:
@@ -45,10 +47,13 @@ def test_files_replaced_together_are_all_old_or_all_new_after_a_kill(tmp_path, r
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(os, "replace", dying)
         # A killed process does no tidying.
-        patch.setattr(durable, "_abandon", lambda *_: None)
+        patch.setattr(Replacement, "__exit__", lambda *_: None)
+        patch.setattr(Path, "unlink", lambda *_, **__: None)
         with suppress(Killed):
-            durable.replace_together(dict.fromkeys(paths[:3], b"new") | {paths[3]: None}, tmp_path / "plan")
-    durable.finish(tmp_path / "plan")
+            replace_together(dict.fromkeys(paths[:3], b"new") | {paths[3]: None}, tmp_path / "plan")
+    recover(tmp_path / "plan")
+    for staged_plan in tmp_path.glob(".plan.tmp-*"):
+        staged_plan.unlink()
     found = [path.read_bytes() if path.exists() else None for path in paths]
-    assert found == ([b"old"] * 4 if renames < 3 else [b"new", b"new", b"new", None])
+    assert found == ([b"old"] * 4 if renames < 2 else [b"new", b"new", b"new", None])
     assert [path.name for path in tmp_path.iterdir() if path not in paths] == []

@@ -15,6 +15,7 @@ from tagmemd.engine.layout import Signature, read_if_present, signature
 from tagmemd.engine.outside import Verdict, judge
 from tagmemd.engine.set_aside import set_aside
 from tagmemd.engine.sheet import LEGACY_WIDTH, Sheet, check_size, read_sheet
+from tagmemd.engine.table import Table
 from tagmemd.errors import Refusal
 from tagmemd.messages import say
 
@@ -44,7 +45,7 @@ class Adoption:
         # After a power cut the copy may be cut short. The CSV then supplies the rest.
         with suppress(Refusal):
             sheet = self._parse(copy or b"")
-            self._file.hold(sheet.form, sheet.entries)
+            self._file.hold(sheet.form, Table(sheet.entries))
             return copy if sheet.tidy and not sheet.damage else None
         return None
 
@@ -100,7 +101,7 @@ class Adoption:
         return read_if_present(self._file.path)
 
     def _parse(self, data: bytes) -> Sheet:
-        sheet = read_sheet(data, self._file.path, self.legacy_width)
+        sheet = read_sheet(data, self._file.path, self.legacy_width, self._file.good.by_id)
         if "id" not in sheet.header:
             raise Refusal("BAD_HEADER", say("library.no_header", name=self._file.path))
         return sheet
@@ -158,13 +159,14 @@ class Adoption:
             self._alerts.clear("STALE_SAVE")
         shown = file.table
         differs = verdict.entries != sheet.entries
-        file.hold(
-            sheet.form.holding(verdict.entries) if differs else sheet.form, verdict.entries, sheet.damage
-        )
+        table = Table(verdict.entries)
+        if not first:
+            table.texts.follow(file.good.texts, changes)
+        file.hold(sheet.form.holding(table.entries) if differs else sheet.form, table, sheet.damage)
         file.behind = differs and not sheet.damage
         file.waiting_since = file.waiting_since if differs else None
         file.tidy = sheet.tidy and not sheet.damage and not file.behind
-        file.replace_copy(data if data and file.tidy else file.form.render(verdict.entries))
+        file.replace_copy(data if data and file.tidy else file.form.chunks(verdict.entries))
         file.seen = found
         self._report(verdict.rescued, sheet, data or b"")
         report_deleted(self._alerts, changes)
@@ -207,7 +209,7 @@ class Adoption:
         file = self._file
         kept = say("library.kept_at", path=set_aside(self._state, "memory.csv", data)) if data else ""
         shown = file.table
-        file.hold(file.form, file.good.entries)
+        file.hold(file.form, file.good)
         file.seen, file.tidy, file.behind = found, False, True
         self._alerts.post("FILE_PUT_BACK", say("library.put_back", cause=cause) + kept, again=True)
         return compare(shown.entries, file.table.entries)

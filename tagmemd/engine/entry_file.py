@@ -2,18 +2,19 @@
 
 import logging
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from tagmemd import durable
-from tagmemd.engine import holders
+from tagmemd.engine import holders, journal
 from tagmemd.engine.change import RowChange
 from tagmemd.engine.entry import Entry
 from tagmemd.engine.form import Form
 from tagmemd.engine.ids import Ids
 from tagmemd.engine.journal import Journal
 from tagmemd.engine.layout import Signature, signature
+from tagmemd.engine.replacement import Replacement
 from tagmemd.engine.sheet import Damage
 from tagmemd.engine.table import Table
 
@@ -64,31 +65,28 @@ class EntryFile:
                 log.info("memory.csv cannot be read; using the last good version")
         return self.copy.read_bytes() if self._copy_is_whole else self.form.render(self.good.entries)
 
-    def hold(self, form: Form, entries: Sequence[Entry], damage: Sequence[Damage] = ()) -> None:
-        good = Table(entries)
+    def hold(self, form: Form, good: Table, damage: Sequence[Damage] = ()) -> None:
         hidden = {record.id for record in damage}
         withheld = [good.by_id.get(record.id) or record.guess._replace(note=record.raw) for record in damage]
-        self.table = Table((e for e in entries if e.id not in hidden), withheld) if damage else good
+        self.table = Table((e for e in good.entries if e.id not in hidden), withheld) if damage else good
         self.form, self.good, self.damage = form, good, list(damage)
 
-    def append(self, entries: Sequence[Entry]) -> None:
-        """Add rows that fit the header."""
-        rows = [RowChange(None, entry) for entry in entries]
-        data = self.form.render_rows(entries)
+    def append(self, entry: Entry) -> bool:
+        """Add a row that fits the header. False if the file must be rewritten instead."""
         # An append finds out by itself whether the file has changed or is locked.
         free = not holders.is_open_for_writing(self.path) if self.tidy else self._is_free()
         if not self._copy_is_whole or (free and not self.tidy):
-            return self.rewrite(self.form, [*self.good.entries, *entries], rows, {})
+            return False
+        rows, data = [RowChange(None, entry)], self.form.render_rows([entry])
         if free and self._append_to_csv(data, rows):
             self.extend_copy(data)
         else:
-            self.journal.record(rows, "pending")
+            self.journal.add_pending(journal.pending(rows))
             durable.append(self.copy, data)
             self._fall_behind()
-        self.ids.note(entries)
-        for entry in entries:
-            self.good.append(entry)
-        return None
+        self.ids.note([entry])
+        self.good.append(entry)
+        return True
 
     def _append_to_csv(self, data: bytes, rows: Sequence[RowChange]) -> bool:
         """An editor takes no lock, and our row at the end of its stale copy would make that copy look fresh."""
@@ -121,46 +119,50 @@ class EntryFile:
             # The rows are safe in the CSV. The next write makes the copy again.
             self._copy_is_whole = self.tidy = False
 
-    def replace_copy(self, data: bytes) -> None:
+    def replace_copy(self, data: bytes | Iterable[bytes]) -> None:
         try:
             durable.replace(self.copy, data)
             self._copy_is_whole = True
         except OSError:
             self._copy_is_whole = self.tidy = False
 
-    def rewrite(
-        self,
-        form: Form,
-        entries: Sequence[Entry],
-        rows: Sequence[RowChange],
-        others: Mapping[Path, bytes | None],
-        data: bytes | None = None,
-    ) -> None:
-        """Replace the CSV and `others` together. `data` gives the exact bytes, where they exist already."""
-        data = form.render(entries) if data is None else data
-        self.note_ids(rows)
-        if rows:
-            # Pending until the rename is known to have happened.
-            self.journal.record(rows, "pending")
-        if not (self._is_free() and self._replace_csv(data, others)):
-            durable.replace_together({self.copy: data, **others}, self.plan)
+    def stage(self, files: Replacement, chunks: Iterable[bytes]) -> None:
+        """Add a new version of the CSV and the copy to `files`. It needs no lock."""
+        files.add({self.copy: chunks})
+        try:
+            files.add_copy(self.path, of=self.copy)
+        except OSError as error:
+            if not holders.is_lockout(error):
+                raise
+            files.drop(self.path)
+
+    def replace(self, files: Replacement, late_rows: bytes) -> None:
+        """Commit what was staged. The CSV is left out if it cannot be written now."""
+        for path in (self.path, self.copy):
+            if late_rows and path in files:
+                files.extend(path, late_rows)
+        if not self._replace_csv(files):
+            files.drop(self.path)
+            files.commit(self.copy)
             self._copy_is_whole = True
             self._fall_behind()
-        earlier = self.good
-        self.hold(form, entries)
-        self.good.take_over(earlier, (row.after for row in rows if row.after))
 
     def catch_up(self) -> None:
         """Write what the CSV lacks, if it can be written now."""
-        if not (self._is_free() and self._replace_csv(self.read(), {})):
-            self._fall_behind()
+        with Replacement(self.plan) as files:
+            if self._is_free():
+                self.stage(files, [self.read()])
+            if not self._replace_csv(files):
+                self._fall_behind()
 
     def note_ids(self, rows: Sequence[RowChange]) -> None:
         self.ids.note(row.entry for row in rows)
         if removed := [row.entry.id for row in rows if row.after is None]:
             self.ids.retire(removed)
 
-    def _replace_csv(self, data: bytes, others: Mapping[Path, bytes | None]) -> bool:
+    def _replace_csv(self, files: Replacement) -> bool:
+        if self.path not in files:
+            return False
         written: list[Signature] = []
 
         def last_look(staged: Path) -> None:
@@ -169,11 +171,11 @@ class EntryFile:
             written.append(signature(staged))
 
         try:
-            durable.replace_together({self.path: data, self.copy: data, **others}, self.plan, last_look)
+            files.commit(self.path, last_look)
         except Overtaken:
             return False
         except OSError as error:
-            if holders.is_lockout(error) and not self.plan.exists():
+            if holders.is_lockout(error) and not files.committed:
                 return False
             raise
         now = signature(self.path)

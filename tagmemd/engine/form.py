@@ -1,6 +1,6 @@
 """Writes entries as a memory.csv."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 from operator import attrgetter
@@ -21,10 +21,17 @@ class Form:
     short_rows: dict[str, int] = field(default_factory=dict)
 
     def render(self, entries: Iterable[Entry]) -> bytes:
-        return (cells.record(self.header) + self.newline).encode() + self.render_rows(entries)
+        return b"".join(self.chunks(entries))
 
     def render_rows(self, entries: Iterable[Entry]) -> bytes:
-        remaining, parts = iter(entries), []
+        return b"".join(self.row_chunks(entries))
+
+    def chunks(self, entries: Iterable[Entry]) -> Iterator[bytes]:
+        yield (cells.record(self.header) + self.newline).encode()
+        yield from self.row_chunks(entries)
+
+    def row_chunks(self, entries: Iterable[Entry]) -> Iterator[bytes]:
+        remaining = iter(entries)
         while batch := list(islice(remaining, _BATCH)):
             # A column at a time is much quicker for many rows, and much slower for one.
             if len(batch) == 1:
@@ -35,8 +42,7 @@ class Form:
                 )
             if self.short_rows:
                 rows = list(map(self._as_short_as_it_was, batch, rows))
-            parts.append((self.newline.join(map(",".join, rows)) + self.newline).encode())
-        return b"".join(parts)
+            yield (self.newline.join(map(",".join, rows)) + self.newline).encode()
 
     def _as_short_as_it_was(self, entry: Entry, row: Sequence[str]) -> Sequence[str]:
         width = self.short_rows.get(entry.id)

@@ -13,7 +13,7 @@ from tagmemd.errors import Refusal
 from tagmemd.messages import say
 
 MAX_COLUMNS = 500
-_MAX_TITLE_LINES = 50
+MAX_TITLE_LINES = 50
 
 
 class Header(NamedTuple):
@@ -34,7 +34,7 @@ def standard_order(columns: Iterable[str]) -> tuple[str, ...]:
 
 def find_header(lines: Iterator[str], name: object) -> Header:
     """Consume `lines` up to and including the header."""
-    for number, line in enumerate(islice(lines, _MAX_TITLE_LINES), 1):
+    for number, line in enumerate(islice(lines, MAX_TITLE_LINES), 1):
         splits = {delimiter: _names(line, delimiter) for delimiter in ",;\t|，"}
         delimiter = max(splits, key=lambda delimiter: len(set(splits[delimiter]) & set(COLUMNS)))
         names = splits[delimiter]

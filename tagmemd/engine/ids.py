@@ -2,6 +2,7 @@
 
 import json
 import re
+import threading
 from collections.abc import Iterable
 from contextlib import suppress
 from datetime import date
@@ -20,6 +21,8 @@ class Ids:
         # The day on which all rows were last looked through; later rows are noted as they arrive.
         self._scanned = ""
         self.suffix = ""
+        # A batch notes its ids without the write lock.
+        self._lock = threading.Lock()
         with suppress(OSError, ValueError):
             self._highest = json.loads(path.read_bytes())
 
@@ -28,8 +31,9 @@ class Ids:
         if day != self._scanned:
             self._scanned = day
             self.note(entries)
-        self._highest[day] = self._highest.get(day, 0) + 1
-        return f"M-{day}-{self._highest[day]:03}{'-' if self.suffix else ''}{self.suffix}"
+        with self._lock:
+            number = self._highest[day] = self._highest.get(day, 0) + 1
+        return f"M-{day}-{number:03}{'-' if self.suffix else ''}{self.suffix}"
 
     def note(self, entries: Iterable[Entry]) -> None:
         prefix = f"M-{date.today():%Y%m%d}-"
@@ -38,11 +42,13 @@ class Ids:
     def retire(self, ids: Iterable[str]) -> None:
         """Remember ids whose rows are leaving the file, which can then no longer vouch for them."""
         self._raise_to(ids)
-        durable.replace(self._path, json.dumps(self._highest).encode())
+        with self._lock:
+            durable.replace(self._path, json.dumps(self._highest).encode())
 
     def _raise_to(self, ids: Iterable[str]) -> None:
         for match in filter(None, map(_ID.match, ids)):
-            self._highest[match[1]] = max(self._highest.get(match[1], 0), int(match[2]))
+            with self._lock:
+                self._highest[match[1]] = max(self._highest.get(match[1], 0), int(match[2]))
 
 
 def natural_key(entry_id: str) -> str:

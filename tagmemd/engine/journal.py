@@ -36,13 +36,16 @@ class Journal:
         self._path = path
 
     def record(self, rows: Sequence[RowChange], route: Route) -> None:
-        line = _line(
-            route, {row.entry.id: _old_cells(row.before, row.after) if row.before else None for row in rows}
-        )
-        # Only a pending change has no other durable trace of being newer than the CSV.
-        size = durable.append(self._path, line, sync=route == "pending")
-        if route == "written" and size > 2 * _KEEP_BYTES:
+        """For a change that the CSV has."""
+        if (
+            durable.append(self._path, _step(rows, route), sync=False) > 2 * _KEEP_BYTES
+            and route == "written"
+        ):
             self._trim()
+
+    def add_pending(self, step: bytes) -> None:
+        """Only a pending change has no other durable trace of being newer than the CSV."""
+        durable.append(self._path, step)
 
     def caught_up(self) -> None:
         durable.append(self._path, _CAUGHT_UP + b"\n")
@@ -73,6 +76,14 @@ class Journal:
         if len(kept) > 1.5 * _KEEP_BYTES:
             kept = kept.partition(b"\n")[2] or kept
         durable.replace(self._path, kept)
+
+
+def pending(rows: Sequence[RowChange]) -> bytes:
+    return _step(rows, "pending")
+
+
+def _step(rows: Sequence[RowChange], route: Route) -> bytes:
+    return _line(route, {row.entry.id: row.before and _old_cells(row.before, row.after) for row in rows})
 
 
 def _line(route: Route, undo: dict[str, dict[str, str] | None]) -> bytes:

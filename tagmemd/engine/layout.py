@@ -5,6 +5,9 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from tagmemd.errors import Refusal
+from tagmemd.messages import say
+
 CSV = "store/memory.csv"
 DICTIONARY = "references/tags.schema.json"
 LEDGER = "store/reinforce.log"
@@ -59,6 +62,16 @@ class Layout:
         self.cards = root / CARDS
         self.backup_config = self.store / "backup.json"
         self.lock = self.store / ".append.lock"
+
+    def writable(self, name: str) -> Path:
+        """Where a tracked file other than the CSV goes."""
+        allowed = name != CSV and is_tracked(name)
+        if allowed and name.startswith(CARDS):
+            # A link planted among the cards must not carry a write elsewhere.
+            allowed = (self.root / name).resolve().is_relative_to(self.cards.resolve())
+        if not allowed:
+            raise Refusal("BAD_PATH", say("library.bad_path", path=name[:200]))
+        return self.root / name
 
     def card_files(self, under: str = CARDS) -> Iterator[str]:
         """Relative paths of the tracked files below `cards/`. Links are skipped: they may lead anywhere."""

@@ -2,8 +2,8 @@
 
 import hashlib
 import os
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,9 +12,10 @@ from tagmemd.alerts import Alerts
 from tagmemd.config import Config
 from tagmemd.engine import secrets
 from tagmemd.engine.access import Access
+from tagmemd.engine.batch import Batch, Rewrite
 from tagmemd.engine.change import Change, Origin, RowChange, compare
 from tagmemd.engine.dictionary import Dictionary
-from tagmemd.engine.entry import Entry
+from tagmemd.engine.form import Form
 from tagmemd.engine.layout import (
     CARDS,
     CSV,
@@ -23,7 +24,6 @@ from tagmemd.engine.layout import (
     LEDGER,
     MISSES,
     Layout,
-    is_tracked,
     read_if_present,
     signature,
 )
@@ -147,6 +147,10 @@ class Library:
         """
         return self._access.exclusive(allow_damage=allow_damage)
 
+    def attempts(self) -> list[AbstractContextManager[object]]:
+        """For long work that a write can overtake: a few tries beside the writes, then one that they wait for."""
+        return [nullcontext(), nullcontext(), nullcontext(), self.writing()]
+
     def commit(
         self,
         rows: Sequence[RowChange],
@@ -155,16 +159,31 @@ class Library:
         files: Mapping[str, bytes | None] | None = None,
     ) -> None:
         """Apply row changes and replace other tracked files (None removes one), durably and together."""
-        others = self._targets(files or {})
         with self.writing(allow_damage=not rows):
             self.require_ready()
-            if rows:
-                self._store(rows, others)
+            if len(rows) == 1 and rows[0].before is None and not files and self._append(rows):
+                self.announce(Change(label, rows, origin=origin))
             else:
-                durable.replace_together(others, self.file.plan)
-            if others:
-                self._disk.reload_small_files()
-            self.announce(Change(label, rows, list(files or ()), origin))
+                with self.staging(rows, files or {}) as batch:
+                    self.land(batch, label, origin)
+
+    @contextmanager
+    def staging(
+        self, rows: Sequence[RowChange], files: Mapping[str, bytes | None], rewrite: Rewrite | None = None
+    ) -> Iterator[Batch]:
+        """The slow half of `commit`, which needs no lock. `rewrite` is the result, if it is known already."""
+        with Batch(self.file, self.layout) as batch:
+            batch.put(files)
+            if rows or rewrite:
+                batch.put_rows(rows, rewrite or self._rewrite(rows))
+            yield batch
+
+    def land(self, batch: Batch, label: str, origin: Origin) -> None:
+        """The other half. Call it inside `writing()`, if the batch `is_current` and still makes sense."""
+        batch.land()
+        if batch.paths:
+            self._disk.reload_small_files()
+        self.announce(Change(label, batch.rows, batch.paths, origin))
 
     def replace(self, files: Mapping[str, bytes | None], label: str, origin: Origin = "restore") -> None:
         """Like `commit`, but the CSV comes as bytes. It may be damaged, as may the one that it replaces."""
@@ -173,38 +192,26 @@ class Library:
         if data is None:
             self.commit([], label, origin, others)
             return
-        targets = self._targets(others)
-        sheet = read_sheet(data, CSV, self.dictionary.legacy_width)
+        file = self.file
+        sheet = read_sheet(data, CSV, self.dictionary.legacy_width, known=file.good.by_id)
         with self.writing(allow_damage=True) as shown:
             if not self.ready:
                 self._disk.start_over()
             if self.damage:
-                set_aside(self.state, "memory.csv", self.file.read())
-            self.file.ids.note(sheet.entries)
+                set_aside(self.state, "memory.csv", file.read())
+            file.ids.note(sheet.entries)
             entries = [entry if entry.id else entry._replace(id=self.new_id()) for entry in sheet.entries]
             exact = sheet.damage or (sheet.tidy and entries == sheet.entries)
-            rows = compare(self.file.good.entries, entries)
-            self.file.rewrite(sheet.form, entries, rows, targets, data if exact else None)
+            chunks = [data] if exact else sheet.form.chunks(entries)
+            rewrite = Rewrite(file.good, len(file.good.entries), sheet.form, entries, chunks)
+            with self.staging(compare(file.good.entries, entries), others, rewrite) as batch:
+                batch.land()
             if sheet.damage:
-                self.file.hold(sheet.form, entries, sheet.damage)
-                self.file.tidy = False
+                file.hold(sheet.form, file.good, sheet.damage)
+                file.tidy = False
             self._disk.reload_small_files()
             self._disk.report()
             self.announce(Change(label, compare(shown.entries, self.table.entries), list(files), origin))
-
-    def commit_as(
-        self,
-        entries: Sequence[Entry],
-        rows: Sequence[RowChange],
-        files: Mapping[str, bytes | None],
-        label: str,
-    ) -> None:
-        """Like `commit`, for a sync that has already worked out the `entries`, and the CSV among `files`."""
-        others = self._targets({name: data for name, data in files.items() if name != CSV})
-        with self.writing():
-            self.file.rewrite(self.file.form, entries, rows, others, files[CSV])
-            self._disk.reload_small_files()
-            self.announce(Change(label, rows, list(files), "sync"))
 
     def snapshot_first(self, label: str) -> str:
         """Before a bulk change or a removal: if the present cannot be kept, nothing happens."""
@@ -241,35 +248,19 @@ class Library:
         if self.problem:
             raise Refusal(self.problem.code, self.problem.text)
 
-    def _targets(self, files: Mapping[str, bytes | None]) -> dict[Path, bytes | None]:
-        root = self.layout.root
-        for name in files:
-            allowed = name != CSV and is_tracked(name)
-            if allowed and name.startswith(CARDS):
-                # A link planted among the cards must not carry a write elsewhere.
-                allowed = (root / name).resolve().is_relative_to(self.layout.cards.resolve())
-            if not allowed:
-                raise Refusal("BAD_PATH", say("library.bad_path", path=name[:200]))
-        return {root / name: data for name, data in files.items()}
+    def _append(self, rows: Sequence[RowChange]) -> bool:
+        return self._form_for(rows) is self.file.form and self.file.append(rows[0].entry)
 
-    def _store(self, rows: Sequence[RowChange], others: Mapping[Path, bytes | None]) -> None:
-        file = self.file
-        added = [row.entry for row in rows if row.before is None]
-        check_rows(len(file.good.entries) + len(added), file.path)
-        form = file.form.holding(
-            (row.after for row in rows if row.after), self.dictionary.header if added else ()
-        )
-        if form is not file.form:
+    def _rewrite(self, rows: Sequence[RowChange]) -> Rewrite:
+        if self._form_for(rows) is not self.file.form:
             self.snapshot_first(say("library.before_widening"))
-        elif len(rows) == len(added) == 1 and not others:
-            file.append(added)
-            return
-        if form is file.form and len(rows) == len(added) and file.tidy:
-            # The rows that are there already need not be rendered again.
-            present = file.read()
-            data = present + (b"" if present.endswith(b"\n") else b"\n") + form.render_rows(added)
-            file.rewrite(form, [*file.good.entries, *added], rows, others, data)
-            return
-        changed = {row.before.id: row.after for row in rows if row.before}
-        kept = filter(None, (changed.get(entry.id, entry) for entry in file.good.entries))
-        file.rewrite(form, [*kept, *added], rows, others)
+        with self._access.steady():
+            return Rewrite.of(self.file, self._form_for(rows), rows)
+
+    def _form_for(self, rows: Sequence[RowChange]) -> Form:
+        """The file's own, unless it must be widened. Refuses more rows than would open again."""
+        added = sum(before is None for before, _ in rows)
+        check_rows(len(self.file.good.entries) + added, self.file.path)
+        return self.file.form.holding(
+            (after for _, after in rows if after), self.dictionary.header if added else ()
+        )

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tagmemd import durable
 from tagmemd.alerts import Action, Alerts
-from tagmemd.engine import founding, holders, story
+from tagmemd.engine import founding, holders, replacement, story
 from tagmemd.engine.adoption import DOUBT_SECONDS, Adoption, NotSettled
 from tagmemd.engine.change import Change, RowChange, compare
 from tagmemd.engine.dictionary_file import DictionaryFile
@@ -72,8 +72,7 @@ class Reconciler:
             self._open()
         if not os.path.isdir(layout.store):
             raise Refusal("DATA_DIR_GONE", say("library.dir_gone", path=self._layout.root))
-        if os.path.exists(self.file.plan):
-            durable.finish(self.file.plan)
+        replacement.finish(self.file.plan)
         if paths := self.reload_small_files():
             self._announce(Change(story.files_edited(paths), paths=paths, origin="outside"))
         seen, was_damaged = self.file.seen, bool(self.file.damage)
@@ -93,7 +92,7 @@ class Reconciler:
             return
         root = self._layout.root
         gone = {name: data for name, data in files.items() if name != CSV and not (root / name).exists()}
-        durable.replace_together({root / name: data for name, data in gone.items()}, self.file.plan)
+        replacement.replace_together({root / name: data for name, data in gone.items()}, self.file.plan)
         self.reload_small_files()
         self._announce(Change(say("library.refilled"), paths=list(gone), origin="restore"))
 
@@ -110,7 +109,7 @@ class Reconciler:
         if file.copy.exists() and not layout.store.is_dir():
             self.adoption.load_copy()
         else:
-            durable.finish(file.plan)
+            replacement.recover(file.plan)
             if not file.copy.exists() and not layout.csv.exists():
                 founding.check_may_create(layout, asked_for=self._may_create)
                 self._add_missing_files()
@@ -140,7 +139,7 @@ class Reconciler:
 
     def _add_missing_files(self) -> None:
         files = {self._layout.root / name: data for name, data in founding.starter_files().items()}
-        durable.replace_together(
+        replacement.replace_together(
             {path: data for path, data in files.items() if not path.exists()}, self.file.plan
         )
 

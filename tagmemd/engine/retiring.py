@@ -1,14 +1,16 @@
 """Archiving, bringing back, and the one way to really remove an entry."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from tagmemd.engine import story
 from tagmemd.engine.change import RowChange, compare
 from tagmemd.engine.entry import ACTIVE, ARCHIVED, SUPERSEDED, Entry
 from tagmemd.engine.library import Library
+from tagmemd.engine.links import superseded_ids
 from tagmemd.engine.merge import sealed
 from tagmemd.engine.strength import is_faded, strength_of, verdict_on
+from tagmemd.engine.table import Table
 from tagmemd.engine.vocabulary import stored_value
 from tagmemd.engine.writing import check_revision, require_live
 from tagmemd.errors import Refusal
@@ -29,23 +31,26 @@ def archive(
         raise Refusal("BAD_STATUS", say("entries.bad_status"))
     if not items:
         raise Refusal("NO_TARGET", say("entries.no_target"))
-    with library.writing():
+    results: list[dict[str, Any]] = []
+
+    def decide(table: Table) -> list[RowChange]:
         rows: dict[str, RowChange] = {}
-        results = []
+        results.clear()
         for target_id, reason in items:
             result = {"id": target_id, "ok": True, "changed": False, "error": "", "code": "", "verdict": None}
             try:
-                entry = library.table.get(target_id)
+                entry = table.get(target_id)
                 check_revision(library, revision, entry)
-                result |= {"id": entry.id, "from": library.table.status(entry), "to": status}
+                result |= {"id": entry.id, "from": table.status(entry), "to": status}
                 if entry.id not in rows and _needs_change(library, entry, status, force, result):
                     rows[entry.id] = RowChange(entry, entry._replace(status=status))
                     result["changed"] = True
             except Refusal as refusal:
                 result |= refusal.reply()
             results.append(result | {"reason": reason})
-        key = "entries.archived" if status == ARCHIVED else "entries.unarchived"
-        snapshot = _apply(library, list(rows.values()), key) if rows else ""
+        return list(rows.values())
+
+    _, snapshot = _apply(library, decide, "entries.archived" if status == ARCHIVED else "entries.unarchived")
     passed = sum(bool(result["ok"]) for result in results)
     return {
         "ok": True,
@@ -81,20 +86,40 @@ def delete(library: Library, ids: Sequence[str], *, revision: str = "") -> tuple
     """For people only. Returns the ids removed, and the snapshot that still holds them."""
     if not ids:
         raise Refusal("NO_TARGET", say("entries.no_target"))
-    with library.writing() as table:
+
+    def decide(table: Table) -> list[RowChange]:
         entries = list(dict.fromkeys(map(table.get, ids)))
         for entry in entries:
             check_revision(library, revision, entry)
-        snapshot = _apply(library, [RowChange(entry, None) for entry in entries], "entries.deleted")
-    return [entry.id for entry in entries], snapshot
+        return [RowChange(entry, None) for entry in entries]
+
+    rows, snapshot = _apply(library, decide, "entries.deleted")
+    return [row.entry.id for row in rows], snapshot
 
 
-def _apply(library: Library, rows: list[RowChange], label_key: str) -> str:
-    what = story.some([row.entry.id for row in rows])
-    label = say(label_key, what=f"{what}: {story.title(rows[0].entry)}" if len(rows) == 1 else what)
-    snapshot = library.snapshot_first("")
-    before = library.table.entries
+def _apply(
+    library: Library, decide: Callable[[Table], list[RowChange]], label_key: str
+) -> tuple[list[RowChange], str]:
+    """The snapshot and the rewrite take a second in a large library, so other writes go on meanwhile."""
+    for lock in library.attempts():
+        with lock:
+            with library.writing() as table:
+                rows = decide(table)
+            if not rows:
+                return [], ""
+            snapshot = library.snapshot_first("")
+            with library.staging(_with_sealed(table, rows), {}) as batch, library.writing() as now:
+                if now is table and decide(table) == rows:
+                    what = story.some([row.entry.id for row in rows])
+                    what += f": {story.title(rows[0].entry)}" if len(rows) == 1 else ""
+                    library.land(batch, say(label_key, what=what), "write")
+                    return rows, snapshot
+    raise Refusal("BUSY", say("library.busy"))
+
+
+def _with_sealed(table: Table, rows: list[RowChange]) -> list[RowChange]:
     changed = {row.entry.id: row.after for row in rows}
+    linked = (table.by_id.get(key) for row in rows for key in (row.entry.id, *superseded_ids(row.entry)))
+    before = [entry for entry in dict.fromkeys(linked) if entry]
     after = [entry for entry in (changed.get(entry.id, entry) for entry in before) if entry]
-    library.commit(compare(before, sealed(after, rows)), label)
-    return snapshot
+    return compare(before, sealed(after, rows))

@@ -1,25 +1,24 @@
 """Reads a memory.csv into entries."""
 
 import csv
-import io
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import dropwhile, islice, repeat
+from itertools import chain, dropwhile, islice, repeat, tee
 from operator import itemgetter
 from typing import Literal, NamedTuple
 
 from tagmemd.engine import cells, dates
 from tagmemd.engine.entry import COLUMNS, DISTILLED, FIXED, VERBATIM, Entry
 from tagmemd.engine.form import Form
-from tagmemd.engine.header import Header, find_header, standard_order
+from tagmemd.engine.header import MAX_TITLE_LINES, Header, find_header, standard_order
 from tagmemd.engine.records import ROW_START, Record, read_records
 from tagmemd.engine.vocabulary import stored_value
 from tagmemd.errors import Refusal
 from tagmemd.messages import say
-from tagmemd.text import decode
+from tagmemd.text import decode_lines
 
 MAX_BYTES = 512 * 2**20
 MAX_ROWS = 1_000_000
@@ -78,17 +77,23 @@ def check_rows(count: int, name: object) -> None:
         raise Refusal("TOO_LARGE", say("library.too_many_rows", name=name, limit=MAX_ROWS))
 
 
-def read_sheet(data: bytes, name: object = "memory.csv", legacy_width: int = LEGACY_WIDTH) -> Sheet:
+def read_sheet(
+    data: bytes,
+    name: object = "memory.csv",
+    legacy_width: int = LEGACY_WIDTH,
+    known: Mapping[str, Entry] = {},
+) -> Sheet:
+    """A row that is the same in `known` is not held a second time."""
     check_size(len(data), name)
-    lines = io.StringIO(decode(data, name), newline="")
-    header = find_header(lines, name)
-    reader = _Reader(header, legacy_width)
-    for record in read_records(_rows_above(lines, header), header.delimiter, reader.widths):
+    lines = decode_lines(data, name)
+    top = list(islice(lines, MAX_TITLE_LINES))
+    header = find_header(iter(top), name)
+    reader = _Reader(header, legacy_width, known)
+    for record in read_records(_rows_among(top[: header.line - 1], header), header.delimiter, reader.widths):
         reader.take(record)
     reader.line = header.line + 1
-    while reader.take_plain_rows(lines):
-        check_rows(reader.row, name)
-    for record in read_records(lines, header.delimiter, reader.widths, spaced=header.spaced):
+    rest = reader.take_plain_rows(chain(top[header.line :], lines), name)
+    for record in read_records(rest, header.delimiter, reader.widths, spaced=header.spaced):
         reader.take(record)
         check_rows(reader.row, name)
     sheet = reader.finish()
@@ -97,10 +102,8 @@ def read_sheet(data: bytes, name: object = "memory.csv", legacy_width: int = LEG
     return sheet
 
 
-def _rows_above(lines: io.StringIO, header: Header) -> list[str]:
+def _rows_among(above: list[str], header: Header) -> list[str]:
     """A sort may take the header along with the rows, and people paste new rows at the very top."""
-    lines.seek(0)
-    above = list(islice(lines, header.line))[:-1]
 
     def is_title(line: str) -> bool:
         typed = line.split(header.delimiter)
@@ -115,8 +118,9 @@ def _rows_above(lines: io.StringIO, header: Header) -> list[str]:
 class _Reader:
     """Cleans cells a column at a time, once for each distinct tag, which also shares their strings."""
 
-    def __init__(self, header: Header, legacy_width: int) -> None:
+    def __init__(self, header: Header, legacy_width: int, known: Mapping[str, Entry]) -> None:
         self._header = header
+        self._known = known
         self._width = len(header.names)
         self._at = {name or f"#{at + 1}": at for at, name in enumerate(header.names)}
         self._id_at = self._at.get("id")
@@ -130,10 +134,16 @@ class _Reader:
         self._ids: set[str] = set()
         self._tags: dict[str, dict[str, str]] = {column: {} for column in self._at}
 
-    def take_plain_rows(self, lines: io.StringIO) -> bool:
-        """A batch at once, if every row has the full width and an id of its own. Otherwise nothing is consumed."""
+    def take_plain_rows(self, lines: Iterator[str], name: object) -> Iterator[str]:
+        """The quick way, for as long as each row has the full width and an id of its own. Returns the rest."""
         self._flush()
-        start = lines.tell()
+        while True:
+            from_here, lines = tee(lines)
+            if not self._take_plain_batch(lines):
+                return from_here
+            check_rows(self.row, name)
+
+    def _take_plain_batch(self, lines: Iterator[str]) -> bool:
         reader = csv.reader(
             lines, delimiter=self._header.delimiter, skipinitialspace=self._header.spaced, strict=True
         )
@@ -148,7 +158,6 @@ class _Reader:
                     self.row += len(rows)
                     self.line += reader.line_num
                     return True
-        lines.seek(start)
         return False
 
     def take(self, record: Record) -> None:
@@ -241,7 +250,12 @@ class _Reader:
             tuple((name, cell) for name, cell in zip(own, row, strict=True) if cell)
             for row in zip(*map(columns.__getitem__, own), strict=True)
         ]
-        return list(map(_new_entry, zip(*standard, extras or repeat((), len(rows)), strict=True)))
+        entries = list(map(_new_entry, zip(*standard, extras or repeat((), len(rows)), strict=True)))
+        if self._known:
+            return [
+                held if (held := self._known.get(entry.id, entry)) == entry else entry for entry in entries
+            ]
+        return entries
 
     def _cleaned(self, name: str, column: Sequence[str]) -> Sequence[str]:
         if name == "id":

@@ -2,17 +2,16 @@
 
 import hashlib
 from collections.abc import Callable, Hashable, Iterable
-from operator import attrgetter, is_
+from operator import attrgetter
 from typing import Any, TypeVar
 
 from tagmemd.engine.entry import ARCHIVED, SUPERSEDED, Entry
 from tagmemd.engine.links import superseded_ids
+from tagmemd.engine.texts import Texts
 from tagmemd.errors import Refusal
 from tagmemd.messages import say
 
 Derived = TypeVar("Derived")
-# Text -> the id, or ids, of the rows that have had it.
-_ByText = dict[str, str | list[str]]
 RETIRED = (SUPERSEDED, ARCHIVED)
 
 
@@ -27,7 +26,7 @@ class Table:
         self.entries = list(entries)
         self.by_id = dict(zip(map(attrgetter("id"), self.entries), self.entries, strict=True))
         self.successors: dict[str, list[str]] = {}
-        self._by_text: _ByText | None = None
+        self.texts = Texts(self.entries)
         self._derived: dict[Hashable, tuple[int, Any]] = {}
         for entry in filter(attrgetter("note"), [*self.entries, *withheld]):
             self._link(entry)
@@ -35,8 +34,6 @@ class Table:
     def append(self, entry: Entry) -> None:
         self.by_id[entry.id] = entry
         self._link(entry)
-        if self._by_text is not None:
-            _file_by_text(self._by_text, entry)
         self.entries.append(entry)
 
     def _link(self, entry: Entry) -> None:
@@ -81,34 +78,6 @@ class Table:
         return result
 
     def live_twins(self, entry: Entry) -> list[Entry]:
-        """The live rows that say the same as `entry`. Call it under the write lock."""
-        if self._by_text is None:
-            self._by_text = {}
-            for known in self.entries:
-                _file_by_text(self._by_text, known)
-        filed = self._by_text.get(_text_key(entry), [])
-        same_text = map(self.by_id.get, dict.fromkeys(filed if isinstance(filed, list) else [filed]))
+        """The live rows that say the same as `entry`."""
+        same_text = map(self.by_id.get, self.texts.ids_saying(entry))
         return [twin for twin in same_text if twin and twin.identity == entry.identity and self.is_live(twin)]
-
-    def take_over(self, earlier: "Table", written: Iterable[Entry]) -> None:
-        """Reuse an earlier version's index of texts. What it still says of changed rows is checked at each use."""
-        # If the rows were read anew, its keys would keep a second copy of every text alive.
-        if earlier._by_text is not None and any(map(is_, self.entries[:100], earlier.entries)):
-            self._by_text, earlier._by_text = earlier._by_text, None
-            for entry in written:
-                _file_by_text(self._by_text, entry)
-
-
-def _text_key(entry: Entry) -> str:
-    """The entry's own string where possible, so that the index holds no second copy of every text."""
-    text = " ".join(entry.content.split())
-    return entry.content if text == entry.content else text
-
-
-def _file_by_text(index: _ByText, entry: Entry) -> None:
-    key = _text_key(entry)
-    filed = index.setdefault(key, entry.id)
-    if isinstance(filed, list):
-        filed.append(entry.id)
-    elif filed != entry.id:
-        index[key] = [filed, entry.id]

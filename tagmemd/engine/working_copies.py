@@ -79,7 +79,7 @@ class WorkingCopies:
         try:
             check_size(path.stat().st_size, path)
             self._failed[path] = found
-            sheet = read_sheet(path.read_bytes(), path)
+            sheet = read_sheet(path.read_bytes(), path, known=library.table.by_id)
             if sheet.damage:
                 raise Refusal("RAGGED", story.damaged_rows(sheet.damage))
             self._merge(path, sheet, found)

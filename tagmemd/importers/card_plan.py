@@ -35,6 +35,7 @@ class CardPlan:
         self._held = self._library_cards([CARDS]) if arrivals else {}
         for arrival in arrivals:
             self._plan(self._with_storable_assets(arrival))
+        self.files = {path: data for planned in self.planned for path, data in planned.files.items()}
 
     def having(self, *outcomes: Outcome) -> list[Arrival]:
         return [planned.arrival for planned in self.planned if planned.outcome in outcomes]
@@ -42,13 +43,12 @@ class CardPlan:
     def still_holds(self) -> bool:
         if not self.planned:
             return True
-        held = self._library_cards([path for planned in self.planned for path in planned.files])
+        held = self._library_cards(list(self.files))
         return all(held.get(arrival.key) == self._held.get(arrival.key) for arrival, _, _ in self.planned)
 
-    def files(self) -> dict[str, bytes]:
-        files = {path: data for planned in self.planned for path, data in planned.files.items()}
+    def usage_file(self) -> dict[str, bytes]:
         used = self.having("new", "duplicate", "replaced")
-        return files | usage_file(self._cards, used) if used else files
+        return usage_file(self._cards, used) if used else {}
 
     def _library_cards(self, looking_at: list[str]) -> dict[tuple[str, str], Card]:
         self._cards.adopt(looking_at)

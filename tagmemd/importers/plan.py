@@ -1,9 +1,9 @@
 """One plan for every source. Making it changes nothing; applying it only appends, all or nothing."""
 
 from functools import partial
-from typing import NamedTuple
 
 from tagmemd.backup.progress import Report, unreported
+from tagmemd.engine.batch import Batch
 from tagmemd.engine.cards import Cards
 from tagmemd.engine.change import RowChange
 from tagmemd.engine.header import MAX_COLUMNS
@@ -23,14 +23,6 @@ from tagmemd.messages import say
 from tagmemd.text import decode
 
 _IDS_AT_ONCE = 2000
-_TRIES_BESIDE_WRITES = 3
-
-
-class _Batch(NamedTuple):
-    rows: list[RowChange]
-    # The ledger with the source's uses, if it lacks any, and the bytes that this was made from.
-    files: dict[str, bytes]
-    ledger: bytes
 
 
 class Plan:
@@ -59,7 +51,7 @@ class Plan:
         self.uses = self._missing_uses(self._ledger())
         self.cards = self._plan_cards()
         self._check_room()
-        self.changes = bool(self.join.added or self.uses or self.cards.files())
+        self.changes = bool(self.join.added or self.uses or self.cards.files or self.cards.usage_file())
         # The commit that holds the library as it was before.
         self.snapshot = ""
         # How many rows had blanks filled in.
@@ -82,22 +74,26 @@ class Plan:
             config.update(self.source.settings)
 
     def _append(self, name: str, fill_blanks: bool) -> None:
-        """Writes wait only for the commit, unless they keep touching the plan."""
+        """Writes wait only while the staged files land, unless they keep touching the plan."""
         library = self.library
-        for _ in range(_TRIES_BESIDE_WRITES):
-            batch = self._prepare(fill_blanks)
-            self._report(say("importing.snapshotting"), 0, 0)
-            serial = library.serial
-            self.snapshot = library.snapshot_first(say("importing.before", name=name))
-            self._report(say("importing.writing"), 0, 0)
-            with library.writing() as table:
-                if self.join.holds_for(table) and self.cards.still_holds() and batch.ledger == self._ledger():
-                    self._commit(batch, name, serial)
-                    return
-        with library.writing():
-            self._commit(self._prepare(fill_blanks), name, serial)
+        for lock in library.attempts():
+            with lock:
+                rows, ledger = self._numbered_rows(fill_blanks), self._ledger()
+                self.uses = self._missing_uses(ledger)
+                uses = {LEDGER: _appended(ledger, render_lines(self.uses))} if self.uses else {}
+                self._report(say("importing.snapshotting"), 0, 0)
+                self.snapshot = library.snapshot_first(say("importing.before", name=name))
+                self._report(say("importing.writing"), 0, 0)
+                with library.staging(rows, self.cards.files | uses) as batch, library.writing() as table:
+                    holds = (
+                        self.join.holds_for(table) and self.cards.still_holds() and ledger == self._ledger()
+                    )
+                    if holds and batch.is_current():
+                        self._land(batch, name)
+                        return
+        raise Refusal("BUSY", say("library.busy"))
 
-    def _prepare(self, fill_blanks: bool) -> _Batch:
+    def _numbered_rows(self, fill_blanks: bool) -> list[RowChange]:
         if not self.join.holds_for(self.library.table):
             self.join = self._joined()
         if not self.cards.still_holds():
@@ -108,18 +104,14 @@ class Plan:
         if fill_blanks and self.source.header:
             entries = [filled(entry, self.library.dictionary, theirs.id) for theirs, entry in added]
             self.filled = sum(new != old for new, (_, old) in zip(entries, added, strict=True))
-        self.uses = self._missing_uses(ledger := self._ledger())
-        files = {LEDGER: _appended(ledger, render_lines(self.uses))} if self.uses else {}
-        return _Batch([RowChange(None, entry) for entry in entries], files, ledger)
+        return [RowChange(None, entry) for entry in entries]
 
-    def _commit(self, batch: _Batch, name: str, snapshot_serial: int) -> None:
-        library, files = self.library, self.cards.files() | batch.files
-        if library.serial != snapshot_serial:
-            self.snapshot = library.snapshot_first("")
-        if batch.rows or files:
+    def _land(self, batch: Batch, name: str) -> None:
+        batch.put(self.cards.usage_file())
+        if batch.rows or batch.paths:
             cards = len(self.cards.having("new", "replaced"))
             label = say("importing.label", name=name, entries=len(batch.rows), cards=cards)
-            library.commit(batch.rows, label, "import", files)
+            self.library.land(batch, label, "import")
 
     def _reserve(self, count: int) -> list[str]:
         with self.library.writing():

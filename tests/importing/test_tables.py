@@ -247,18 +247,18 @@ def test_nothing_lands_when_the_disk_fills_half_way(site, tmp_path, monkeypatch)
         "store/reinforce.log": "M-20260301-001,2026-03-02,,reinforce\n",
         "cards/shop/deploy/SKILL.md": "---\ndescription: Deploy\n---\nSteps",
     })  # fmt: skip
-    before, stage = site.files(), durable._stage
+    before, stage = site.files(), durable.stage
 
     def full_at_the_card(staged, target, data, **options):
         if target.name == "SKILL.md":
             raise OSError(errno.ENOSPC, "full")
         return stage(staged, target, data, **options)
 
-    monkeypatch.setattr(durable, "_stage", full_at_the_card)
+    monkeypatch.setattr(durable, "stage", full_at_the_card)
     with pytest.raises(OSError, match="full"):
         site.take(source)
     assert (site.files(), site.entries) == (before, [])
-    monkeypatch.setattr(durable, "_stage", stage)
+    monkeypatch.setattr(durable, "stage", stage)
     assert counted(site.take(source)) == {"new": 1, "uses": 1, "cards": 1}
 
 

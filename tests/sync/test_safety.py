@@ -211,7 +211,7 @@ def test_a_crash_inside_a_merge_counts_no_use_twice(pair, monkeypatch, step):
             crash()
 
     if step == "before the files":
-        monkeypatch.setattr(b.library, "replace", crash)
+        monkeypatch.setattr(b.library, "land", crash)
     monkeypatch.setattr(b.history, "advance", crash_at_merge)
     with pytest.raises(KeyboardInterrupt):
         b.sync.run()

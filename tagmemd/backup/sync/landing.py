@@ -1,10 +1,12 @@
 """Writes a planned merge into the library's files, with as little as possible done under the write lock."""
 
+from contextlib import AbstractContextManager
+
 from tagmemd.backup.rows import entries_after
 from tagmemd.backup.sync.planning import Plan
 from tagmemd.engine import story
+from tagmemd.engine.batch import Batch, Rewrite
 from tagmemd.engine.cards import USAGE
-from tagmemd.engine.entry import Entry
 from tagmemd.engine.layout import CSV, DICTIONARY, LEDGER, MISSES, read_if_present
 from tagmemd.engine.library import Capture, Library
 from tagmemd.engine.set_aside import set_aside
@@ -23,54 +25,60 @@ class Landing:
         self._table = table
         self._capture = capture
         self._plan = plan
-        before, after = capture.files[CSV], plan.merged.files[CSV]
+        form, before, after = library.file.form, capture.files[CSV], plan.merged.files[CSV]
+        self._added = [row.entry for row in plan.rows if row.before is None]
         # The commonest arrival is a few new rows, which need no rewrite of the file.
-        added = [row.entry for row in plan.rows[:_MOST_APPENDED] if row.before is None]
-        self._appends = after == before + library.file.form.render_rows(added)
+        self._appends = after.startswith(before) and after[len(before) :] == form.render_rows(
+            self._added[:_MOST_APPENDED]
+        )
         entries = None if self._appends else entries_after(before, after, table.by_id, plan.rows)
+        self._rewrite = None
         # A stray quote would hide the rows after it.
-        self._entries = entries if entries is not None and len(entries) == plan.count else None
+        if entries is not None and len(entries) == plan.count:
+            self._rewrite = Rewrite(table, capture.count, form, entries, [after])
+        self._must_parse = not (self._appends or self._rewrite)
 
-    def files(self) -> dict[str, bytes | None] | None:
-        """What is to be written, or None if the plan was overtaken. Call it under the write lock."""
-        library, plan = self._library, self._plan
+    def staging(self) -> AbstractContextManager[Batch]:
+        """All but the logs, which may yet be added to."""
+        files = {path: data for path, data in self._plan.changed.items() if path not in (CSV, *_LOGS)}
+        rows = self._plan.rows if self._rewrite else ()
+        return self._library.staging(rows, {} if self._must_parse else files, self._rewrite)
+
+    def logs(self) -> dict[str, bytes | None] | None:
+        """As they are to be written, or None if the plan was overtaken. Call it under the write lock."""
+        library, plan, table = self._library, self._plan, self._library.table
         # What was written meanwhile may name an id that the merge changes.
         if library.serial != self._capture.serial and plan.merged.rows.new_ids:
             return None
-        if any(row.before is None and row.entry.id in library.table.by_id for row in plan.rows):
+        if not table.by_id.keys().isdisjoint([entry.id for entry in self._added]):
             return None
-        files = dict(plan.changed)
-        if self._appends:
-            files.pop(CSV, None)
-        elif library.table is not self._table or (self._late_rows() and self._entries is None):
+        if not self._appends and table is not self._table:
             return None
-        else:
-            files[CSV] = plan.merged.files[CSV] + library.file.form.render_rows(self._late_rows())
-        for path in files.keys() - {CSV}:
+        if self._must_parse and len(table.entries) != self._capture.count:
+            return None
+        logs = {path: data for path, data in plan.changed.items() if path in _LOGS}
+        for path in plan.changed.keys() - {CSV}:
             was, found = self._capture.files.get(path), read_if_present(library.layout.root / path)
-            merged = files[path]
             if path == DICTIONARY and library.dictionary_file.problem:
                 set_aside(library.state, "tags.schema.json", found or b"")
-            elif path in _LOGS and was and found and merged and _takes_tail(was, found, merged):
-                files[path] = merged + found[len(was) :]
+            elif (merged := logs.get(path)) and was and found and _takes_tail(was, found, merged):
+                logs[path] = merged + found[len(was) :]
             elif found != was:
                 return None
-        return files
+        return logs
 
-    def write(self, files: dict[str, bytes | None]) -> None:
+    def write(self, batch: Batch, logs: dict[str, bytes | None]) -> None:
         library, plan = self._library, self._plan
-        if self._entries is not None:
-            library.commit_as(self._entries + self._late_rows(), plan.rows, files, plan.label)
+        if self._must_parse:
+            library.replace(plan.changed | logs | {CSV: plan.merged.files[CSV]}, plan.label, "sync")
             return
+        batch.put(logs)
         # After a kill among these, the next merge finds the same ids on both sides and adds the rest.
         for row in plan.rows if self._appends else ():
             label = say("sync.arrived", id=story.some([row.entry.id]), title=story.title(row.entry))
             library.commit([row], label, "sync")
-        if files:
-            library.replace(files, plan.label, "sync")
-
-    def _late_rows(self) -> list[Entry]:
-        return self._table.entries[self._capture.count :]
+        if self._rewrite or batch.paths:
+            library.land(batch, plan.label, "sync")
 
 
 def _takes_tail(was: bytes, found: bytes, merged: bytes) -> bool:

@@ -1,7 +1,5 @@
 """Writes a merge into the library and the history. A kill between the two is mended by `recover`."""
 
-from contextlib import nullcontext
-
 from dulwich.objects import Commit
 
 from tagmemd.alerts import Action
@@ -30,9 +28,8 @@ class Receiver:
         self._state = state
 
     def receive(self, arrival: Arrival) -> Plan:
-        # The merge is worked out while writes go on. Only if they keep overtaking it do they wait for it.
-        for lock in (nullcontext, nullcontext, nullcontext, self._library.writing):
-            with lock():
+        for lock in self._library.attempts():
+            with lock:
                 tip = self._history.snapshot()
                 table, capture = self._library.table, self._library.capture()
                 plan = arrival.plan(capture)
@@ -93,12 +90,12 @@ class Receiver:
         return self._history.write_commit(files, plan.count, plan.label, [tip, arrival.theirs])
 
     def _land(self, landing: Landing, tip: str, commit: str) -> bool:
-        with self._library.writing():
-            if (files := landing.files()) is None:
+        with landing.staging() as batch, self._library.writing():
+            if (logs := landing.logs()) is None:
                 return False
             self._state.update(applying=[tip, commit])
             try:
-                landing.write(files)
+                landing.write(batch, logs)
             except (Refusal, OSError):
                 self.recover()
                 raise

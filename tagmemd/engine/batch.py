@@ -1,0 +1,82 @@
+"""A change that replaces whole files. It is staged while other writes go on, and they wait only for it to land."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain
+from typing import NamedTuple
+
+from tagmemd.engine import journal
+from tagmemd.engine.change import RowChange
+from tagmemd.engine.entry import Entry
+from tagmemd.engine.entry_file import EntryFile
+from tagmemd.engine.form import Form
+from tagmemd.engine.layout import Layout
+from tagmemd.engine.replacement import Replacement
+from tagmemd.engine.table import Table
+
+
+class Rewrite(NamedTuple):
+    """The next version of the CSV."""
+
+    # It was made from the first `size` rows of `earlier`. Rows appended there since will follow its own.
+    earlier: Table
+    size: int
+    form: Form
+    entries: Sequence[Entry]
+    chunks: Iterable[bytes]
+
+    @classmethod
+    def of(cls, file: EntryFile, form: Form, rows: Sequence[RowChange]) -> "Rewrite":
+        """Call it while nothing is being written. The slow part, the rendering, is left to `chunks`."""
+        earlier, added = file.good, [after for before, after in rows if after and not before]
+        edits = {before.id: after for before, after in rows if before}
+        kept = filter(None, (edits.get(e.id, e) for e in earlier.entries)) if edits else earlier.entries
+        entries = [*kept, *added]
+        chunks = form.chunks(entries)
+        if form is file.form and file.tidy and not edits:
+            present = file.read()
+            chunks = chain([present, b"" if present.endswith(b"\n") else b"\n"], form.row_chunks(added))
+        return cls(earlier, len(earlier.entries), form, entries, chunks)
+
+
+class Batch(Replacement):
+    def __init__(self, file: EntryFile, layout: Layout) -> None:
+        super().__init__(file.plan)
+        self._file = file
+        self._layout = layout
+        self._rewrite: tuple[Rewrite, Table, bytes] | None = None
+        self.rows: Sequence[RowChange] = ()
+        # The other files, relative to the data directory.
+        self.paths: list[str] = []
+
+    def put(self, files: Mapping[str, bytes | None]) -> None:
+        """Tracked files other than the CSV. None removes one."""
+        self.add({self._layout.writable(name): data for name, data in files.items()})
+        self.paths += files
+
+    def put_rows(self, rows: Sequence[RowChange], rewrite: Rewrite) -> None:
+        self._file.stage(self, rewrite.chunks)
+        self._file.note_ids(rows)
+        table = Table(rewrite.entries)
+        table.texts.follow(rewrite.earlier.texts, rows)
+        self.rows = rows
+        # Pending until the rename is known to have happened.
+        self._rewrite = rewrite._replace(chunks=()), table, journal.pending(rows)
+
+    def is_current(self) -> bool:
+        """Whether the rows have at most been added to since they were staged."""
+        return not self._rewrite or self._rewrite[0].earlier is self._file.good
+
+    def land(self) -> None:
+        """Under the write lock."""
+        if not self._rewrite:
+            self.commit()
+            return
+        assert self.is_current()
+        rewrite, table, step = self._rewrite
+        late = rewrite.earlier.entries[rewrite.size :]
+        for entry in late:
+            table.append(entry)
+        if self.rows:
+            self._file.journal.add_pending(step)
+        self._file.replace(self, rewrite.form.render_rows(late))
+        self._file.hold(rewrite.form, table)

@@ -1,0 +1,128 @@
+"""Several files replaced together: all of them or none, also after a crash."""
+
+import json
+import os
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Self
+
+from tagmemd import durable
+
+Contents = bytes | Iterable[bytes] | None
+# The staged file, blank for a removal, and its target.
+_Step = tuple[str, str]
+
+
+class Replacement:
+    """Files are staged beside their targets, which needs no lock. Leaving the context clears away what is unused."""
+
+    def __init__(self, plan: Path) -> None:
+        self._plan = plan
+        # Only lists what there may be to clear away after a crash.
+        self._draft = plan.with_suffix(f".{os.urandom(4).hex()}.draft")
+        self._staged: dict[Path, Path] = {}
+        self._targets: dict[Path, Path] = {}
+        self._removed: list[Path] = []
+        self.committed = False
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if not self.committed:
+            _remove(self._staged.values())
+        self._draft.unlink(missing_ok=True)
+
+    def __contains__(self, path: Path) -> bool:
+        return path in self._staged
+
+    def add(self, files: Mapping[Path, Contents]) -> None:
+        """None removes a file."""
+        contents = {path: data for path, data in files.items() if data is not None}
+        self._removed += [path for path in files if path not in contents]
+        for path in contents:
+            self._targets[path] = path.resolve()
+            self._staged[path] = durable.staged_name(self._targets[path])
+        if contents:
+            durable.append(self._draft, json.dumps(self._steps(contents)).encode() + b"\n", sync=False)
+        for path, data in contents.items():
+            durable.stage(self._staged[path], self._targets[path], data)
+
+    def add_copy(self, path: Path, of: Path) -> None:
+        with self._staged[of].open("rb") as staged:
+            self.add({path: iter(lambda: staged.read(2**19), b"")})
+
+    def extend(self, path: Path, lines: bytes) -> None:
+        durable.append(self._staged[path], lines, last_look=lambda _: None)
+
+    def drop(self, path: Path) -> None:
+        _remove([self._staged.pop(path)] if path in self else [])
+
+    def commit(self, first: Path | None = None, last_look: Callable[[Path], None] = lambda _: None) -> None:
+        """One at a time. The first rename is the commit point, so name a file that another program may hold.
+
+        `last_look` gets its staged version just before that, and may raise to call the commit off.
+        """
+        steps = self._steps(sorted(self._staged, key=lambda path: path != first))
+        # After a crash, a staged file that is gone is taken to be in place.
+        for staged, _ in steps:
+            os.stat(staged)
+        try:
+            durable.replace(
+                self._plan, json.dumps(steps + [("", str(path)) for path in self._removed]).encode()
+            )
+            for staged, target in steps[:1]:
+                last_look(Path(staged))
+                durable.rename(Path(staged), Path(target))
+        except BaseException:
+            self._plan.unlink(missing_ok=True)
+            raise
+        self.committed = True
+        finish(self._plan)
+
+    def _steps(self, paths: Iterable[Path]) -> list[_Step]:
+        return [(str(self._staged[path]), str(self._targets[path])) for path in paths]
+
+
+def replace_together(files: Mapping[Path, Contents], plan: Path) -> None:
+    with Replacement(plan) as replacement:
+        replacement.add(files)
+        replacement.commit()
+
+
+def finish(plan: Path) -> None:
+    """Complete a replacement that passed its commit point, and undo one that did not."""
+    if not os.path.exists(plan):
+        return
+    steps: list[_Step] = json.loads(plan.read_bytes())
+    if steps and os.path.exists(steps[0][0]):
+        # The plan goes first: with its first staged file gone it would read as committed.
+        plan.unlink()
+        _remove(staged for staged, _ in steps if staged)
+        return
+    for staged, target in steps:
+        if not staged:
+            Path(target).unlink(missing_ok=True)
+        elif os.path.exists(staged):
+            durable.rename(Path(staged), Path(target))
+    for directory in {Path(target).parent for _, target in steps}:
+        durable.sync_directory(directory)
+    plan.unlink()
+
+
+def recover(plan: Path) -> None:
+    """At a start, while nothing is being staged."""
+    finish(plan)
+    for draft in plan.parent.glob(f"{plan.stem}*.draft"):
+        # A power cut can leave half a line.
+        with suppress(ValueError):
+            for line in draft.read_bytes().splitlines():
+                _remove(staged for staged, _ in json.loads(line) if staged)
+        draft.unlink()
+
+
+def _remove(staged: Iterable[Path | str]) -> None:
+    for path in staged:
+        with suppress(FileNotFoundError, NotADirectoryError):
+            os.unlink(path)
