@@ -7,6 +7,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
+from urllib.parse import urlencode
 
 from tagmemd import paths
 from tagmemd.errors import Refusal
@@ -64,11 +65,12 @@ def running(home: Path) -> Address | None:
     return None
 
 
-def daemon_command() -> list[str]:
-    """Starts the daemon from any folder, without a console window on Windows."""
+def own_command(*arguments: str, console: bool = False) -> list[str]:
+    """Runs this tagmemd from any folder. On Windows it opens no console unless asked to."""
     python = Path(sys.executable)
-    windowless = python.with_name("pythonw.exe")
-    return [str(windowless if windowless.exists() else python), "-P", "-m", "tagmemd", "serve"]
+    if not console and python.with_name("pythonw.exe").exists():
+        python = python.with_name("pythonw.exe")
+    return [str(python), "-P", "-m", "tagmemd", *arguments]
 
 
 def start_daemon(home: Path) -> Address:
@@ -81,7 +83,7 @@ def start_daemon(home: Path) -> Address:
         flags = subprocess.DETACHED_PROCESS | subprocess.CREATE_NEW_PROCESS_GROUP
     with output.open("wb") as file:
         process = subprocess.Popen(
-            daemon_command(),
+            own_command("serve"),
             cwd=home,
             env=os.environ | {"TAGMEMD_HOME": str(home), "PYTHONIOENCODING": "utf-8"},
             stdin=subprocess.DEVNULL,
@@ -133,21 +135,18 @@ class Client:
         raise Unreachable(say("cli.not_running"))
 
     def get(self, path: str, **query: object) -> dict[str, Any]:
-        from urllib.parse import urlencode
-
-        given = urlencode({key: value for key, value in query.items() if value is not None}, errors="replace")
-        return _accepted(self.send("GET", f"{path}?{given}" if given else path)[1])
+        return _accepted(self._send("GET", _with_query(path, query))[1])
 
     def post(self, path: str, body: object = None, headers: dict[str, str] | None = None) -> dict[str, Any]:
-        return _accepted(self.send("POST", path, body or {}, headers)[1])
+        return _accepted(self._send("POST", path, body or {}, headers)[1])
 
-    def download(self, path: str, body: object = None) -> bytes:
-        is_file, data = self.send("GET" if body is None else "POST", path, body)
+    def download(self, path: str, body: object = None, /, **query: object) -> bytes:
+        is_file, data = self._send("GET" if body is None else "POST", _with_query(path, query), body)
         if not is_file:
             _accepted(data)
         return data
 
-    def send(
+    def _send(
         self, method: str, path: str, body: object = None, headers: dict[str, str] | None = None
     ) -> tuple[bool, bytes]:
         """Whether the reply is a file, and its bytes."""
@@ -164,6 +163,11 @@ class Client:
             raise Unreachable(say("cli.no_answer", url=self.address.url, cause=error)) from error
         finally:
             connection.close()
+
+
+def _with_query(path: str, query: dict[str, object]) -> str:
+    given = urlencode({key: value for key, value in query.items() if value is not None}, errors="replace")
+    return f"{path}?{given}" if given else path
 
 
 def _accepted(data: bytes) -> dict[str, Any]:

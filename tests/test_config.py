@@ -17,7 +17,7 @@ def test_a_change_keeps_the_users_comments(tmp_path):
     "patch", [{"prot": 1}, {"port": -1}, {"cards": {"tierDays": {"past": 99}}}, {"port": [None]}]
 )
 def test_a_bad_change_is_refused_and_not_saved(tmp_path, patch):
-    with pytest.raises(Refusal, match="not valid"):
+    with pytest.raises(Refusal, match="was not changed"):
         Config(tmp_path).update(patch)
     assert not (tmp_path / "config.toml").exists()
 

@@ -6,7 +6,6 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import IO, Any
-from urllib.parse import urlencode
 
 import click
 
@@ -34,9 +33,7 @@ class _Project:
         return Client.connect().post(f"/cards/{route}", self._place | body)
 
     def download(self, name: str, path: str) -> bytes:
-        return Client.connect().download(
-            f"/cards/asset?{urlencode(self._place | {'name': name, 'path': path})}", None
-        )
+        return Client.connect().download("/cards/asset", **self._place, name=name, path=path)
 
 
 @click.group()

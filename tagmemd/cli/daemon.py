@@ -10,8 +10,9 @@ import click
 from tagmemd import paths
 from tagmemd.cli import options
 from tagmemd.cli.output import finish, print_json, print_table, show
-from tagmemd.client import Address, Client, daemon_command, stop_daemon
+from tagmemd.client import Address, Client, own_command, stop_daemon
 from tagmemd.errors import Refusal
+from tagmemd.install.summaries import backup_line, daemon_line, sync_line
 from tagmemd.messages import say
 
 
@@ -39,7 +40,7 @@ def serve(data_dir: str | None, port: int | None, open_page: bool, login_home: s
             import subprocess
 
             # Its own process, because it must call the daemon that this thread serves.
-            subprocess.Popen([*daemon_command()[:-1], "open"], stdin=subprocess.DEVNULL)
+            subprocess.Popen(own_command("open"), stdin=subprocess.DEVNULL)
             open_page = False
 
     try:
@@ -57,38 +58,23 @@ def serve(data_dir: str | None, port: int | None, open_page: bool, login_home: s
 @options.as_json
 def status(as_json: bool) -> None:
     client = Client.connect(start=False)
-    state: dict[str, Any] = client.get("/status") | {
-        "backup": client.get("/backup"),
-        "sync": client.get("/sync"),
-    }
+    backup, sync = client.get("/backup"), client.get("/sync")
+    state: dict[str, Any] = client.get("/status") | {"backup": backup, "sync": sync}
     if as_json:
         print_json(state)
         return
     rows = [
-        (say("cli.daemon"), f"tagmemd {state['version']}, " + say("cli.running_at", **state)),
+        (say("cli.daemon"), daemon_line(state)),
         (say("cli.library"), state["dataDir"]),
         (say("cli.entries"), say("cli.counts", **state)),
         (say("cli.history"), state["historyDir"]),
-        (say("cli.backup"), _backup_line(state["backup"])),
-        (say("cli.sync"), _sync_line(state["sync"])),
+        (say("cli.backup"), backup_line(backup) if backup.get("dirSet") else say("cli.no_backup")),
+        (say("cli.sync"), sync_line(sync) if sync["configured"] else say("cli.no_sync")),
         (say("cli.log"), state["log"]),
     ]
     print_table([], rows)
     for alert in state["alerts"]:
         show(f"\n! {alert['text']} [{alert['code']}]", fg="red" if alert["urgent"] else "yellow")
-
-
-def _backup_line(backup: dict[str, Any]) -> str:
-    if not backup.get("dirSet"):
-        return say("cli.no_backup")
-    return say("cli.backup_state", dir=backup["dir"], last=backup["lastBackupAt"] or say("cli.never"))
-
-
-def _sync_line(sync: dict[str, Any]) -> str:
-    if not sync["configured"]:
-        return say("cli.no_sync")
-    state = say("cli.sync_state", **sync | {"lastRound": sync["lastRound"] or say("cli.never")})
-    return f"{state}\n{sync['error']}" if sync["error"] else state
 
 
 @click.command()

@@ -13,7 +13,6 @@ from tagmemd.cli.output import post_with_progress, print_json, printable, show
 from tagmemd.messages import say
 
 if TYPE_CHECKING:
-    from tagmemd.install.old_plugins import OldPlugin
     from tagmemd.install.plan import Plan
 
 _COMMON = options.together(
@@ -75,11 +74,11 @@ def _install(ctx: click.Context, **parts: Any) -> None:
         **parts, profiles=given["profiles"], data_dir=data_dir, seed=given["seed"], dry_run=given["dry_run"]
     )
 
-    def may_switch_off(old: "list[OldPlugin]") -> bool:
+    def may_switch_off(plugins: str) -> bool:
         if given["replace_old"] is not None or given["yes"]:
             return given["replace_old"] is not False
         can_ask = sys.stdin.isatty() and not given["as_json"]
-        question = printable(say("install.ask_switch_off", plugins=installing.name_plugins(old)))
+        question = printable(say("install.ask_switch_off", plugins=plugins))
         return can_ask and (wanted.dry_run or click.confirm(question, default=True))
 
     _report(installing.install(wanted, may_switch_off), dry_run=wanted.dry_run, as_json=given["as_json"])

@@ -8,12 +8,15 @@ from urllib.parse import quote
 import click
 
 from tagmemd.cli import options
-from tagmemd.cli.output import print_json, print_table, show
+from tagmemd.cli.output import finish, print_json, print_table, show
 from tagmemd.client import Client
 from tagmemd.engine.vocabulary import shown_field, shown_value, stored_column
 from tagmemd.messages import say
 
 _LISTED = ("id", "时间", "项目", "类型", "距离")
+_FORMATS = {".csv": "csv", ".json": "json", ".md": "markdown", ".markdown": "markdown"}
+# Excel refuses to open a CSV that is named like one of these.
+_WORKBOOKS = (".xlsx", ".xlsm", ".ods")
 
 
 def _value(hit: dict[str, str], name: str) -> str:
@@ -64,6 +67,8 @@ def list_entries(
         rows = ([*(_value(hit, name)[:24] for name in names), _title(hit)] for hit in found["hits"])
         print_table([shown_field(name) for name in (*names, "内容")], rows)
         show(say("cli.shown", **found), dim=True)
+    elif contains or found["total"] or any(given for name, given in filters.items() if name != "retired"):
+        show(say("cli.nothing_matches"))
     else:
         show(say("cli.nothing_listed"))
 
@@ -98,31 +103,29 @@ def show_entry(entry_id: str, as_json: bool) -> None:
 @options.as_json
 def review(as_json: bool) -> None:
     found = Client.connect().get("/review")
-    if as_json:
-        print_json(found)
-    else:
-        show(found["text"])
+    finish(found, as_json, found["text"])
 
 
 @click.command()
 @click.argument("file", required=False, type=click.Path(dir_okay=False, allow_dash=True, path_type=Path))
 @click.option("-o", "--output", type=click.Path(dir_okay=False, allow_dash=True, path_type=Path))
-@click.option("--format", "kind", type=click.Choice(["csv", "json", "markdown"]))
+@click.option("--format", "form", type=click.Choice(["csv", "json", "markdown"]))
 @click.option("--force", is_flag=True)
 @options.filters
 @options.as_json
 def export(
-    file: Path | None, output: Path | None, kind: str | None, force: bool, as_json: bool, **filters: Any
+    file: Path | None, output: Path | None, form: str | None, force: bool, as_json: bool, **filters: Any
 ) -> None:
-    file = file or output
-    kind = kind or (
-        "json" if as_json else {".json": "json", ".md": "markdown"}.get(file.suffix if file else "", "csv")
-    )
-    if file and file.exists() and not force:
+    file = file or output or Path("-")
+    ending = file.suffix.lower()
+    if ending in _WORKBOOKS:
+        raise click.UsageError(say("cli.no_workbook", path=file.with_suffix(".csv")))
+    if file != Path("-") and file.exists() and not force:
         raise click.UsageError(say("cli.file_exists", path=file))
-    data = Client.connect().download("/export", {"format": kind, "cond": options.condition(**filters)})
-    if file is None or str(file) == "-":
+    form = form or _FORMATS.get(ending, "json" if as_json else "csv")
+    data = Client.connect().download("/export", {"format": form, "cond": options.condition(**filters)})
+    if file == Path("-"):
         sys.stdout.buffer.write(data)
     else:
         file.write_bytes(data)
-        show(say("cli.exported", path=file), err=True)
+        finish({"ok": True, "path": str(file)}, as_json, say("cli.exported", path=file))

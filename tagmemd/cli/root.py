@@ -39,6 +39,7 @@ _COMMANDS = {
     "agents": {"agents": ["mcp", "context"]},
 }
 _MODULE_OF = {name: module for part in _COMMANDS.values() for module, names in part.items() for name in names}
+_TAKE_TEXT = ("write", "supersede", "recall", "search", "context", "snapshot")
 _EXIT_CODES = {"UNREACHABLE": 3, "ALREADY_RUNNING": ALREADY_RUNNING_EXIT}
 
 
@@ -64,6 +65,11 @@ class _Root(click.Group):
             raise
         except (Refusal, OSError) as error:
             refusal = error if isinstance(error, Refusal) else from_os_error(error)
+        except click.NoSuchOption as error:
+            if error.ctx and error.ctx.info_name in _TAKE_TEXT:
+                dashed = say("cli.dashed_text", command=error.ctx.command_path)
+                raise click.UsageError(f"{error.format_message()}\n{dashed}", error.ctx) from error
+            raise
         except (click.ClickException, click.exceptions.Exit, click.Abort, EOFError):
             raise
         except Exception as error:

@@ -102,9 +102,19 @@ def set_setting(key: str, text: str, as_json: bool) -> None:
 @click.argument("key")
 @options.as_json
 def unset_setting(key: str, as_json: bool) -> None:
-    finish(_settings(_patch(key, None)), as_json, say("cli.setting_reset", key=key))
+    from tagmemd.config import config_file
+    from tagmemd.engine.layout import read_if_present
+
+    before = read_if_present(config_file(paths.home()))
+    settings = _settings(_patch(key, None))
+    # A key that was not in the file must at least be a setting.
+    if read_if_present(config_file(paths.home())) == before:
+        _current(key)
+    finish(settings, as_json, say("cli.setting_reset", key=key))
 
 
 @config.command("path")
 def show_path() -> None:
-    show(paths.home() / "config.toml")
+    from tagmemd.config import config_file
+
+    show(config_file(paths.home()))

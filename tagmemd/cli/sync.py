@@ -10,6 +10,7 @@ from tagmemd.cli import options
 from tagmemd.cli.output import finish, post_with_progress, print_table, show
 from tagmemd.client import Client
 from tagmemd.errors import Refusal
+from tagmemd.install.summaries import moment
 from tagmemd.messages import say
 
 
@@ -53,7 +54,7 @@ def status(as_json: bool) -> None:
         return finish(state, as_json, say("sync.no_remote"))
     rows = [
         (say("sync.row_remote"), state["remote"]),
-        (say("sync.row_last"), (state["lastRound"] or say("sync.never"))[:19].replace("T", " ")),
+        (say("sync.row_last"), moment(state["lastRound"])),
         (say("sync.row_ahead"), state["ahead"]),
         (say("sync.row_behind"), state["behind"]),
     ]

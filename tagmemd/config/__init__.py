@@ -13,14 +13,37 @@ from tagmemd.errors import Refusal
 from tagmemd.messages import use_language
 from tagmemd.signals import Signal
 
-__all__ = ["Config", "parse_settings", "patched"]
+
+def config_file(home: Path) -> Path:
+    return home / "config.toml"
+
+
+def saved_settings(home: Path) -> Settings:
+    """For a command that must write nothing yet, and that stops at a broken file."""
+    return _take_up(_read(config_file(home)), config_file(home))
+
+
+def _read(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except FileNotFoundError:
+        return b""
+    except OSError as error:
+        raise broken(path, error) from error
+
+
+def _take_up(data: bytes, path: Path) -> Settings:
+    settings = parse_settings(data, path)
+    use_language(settings.language)
+    paths.use_dsh_home(settings.dsh_home)
+    return settings
 
 
 class Config:
     """Read `current` at each use. While the file is broken, the last good settings stay in force."""
 
     def __init__(self, home: Path) -> None:
-        self.path = home / "config.toml"
+        self.path = config_file(home)
         self.current = Settings()
         self.problem: Refusal | None = None
         self.changed: Signal[Settings] = Signal()
@@ -34,8 +57,10 @@ class Config:
     def reload(self) -> None:
         with self._lock:
             try:
-                if (data := self._read()) != self._seen:
-                    self._seen = data
+                # Forgotten first, so that a file which cannot be read now is taken up again once it can.
+                seen, self._seen = self._seen, None
+                self._seen = data = _read(self.path)
+                if data != seen:
                     self._apply(data)
             except Refusal as problem:
                 if not self.is_known:
@@ -45,29 +70,18 @@ class Config:
 
     def update(self, patch: Mapping[str, Any]) -> Settings:
         with self._lock:
-            before = self._read()
+            before = _read(self.path)
             if (after := patched(before, patch, self.path)) != before:
                 durable.replace(self.path, after, private=True)
             self.reload()
             return self.current
 
-    def _read(self) -> bytes:
-        try:
-            return self.path.read_bytes()
-        except FileNotFoundError:
-            return b""
-        except OSError as error:
-            self._seen = None
-            raise broken(self.path, error) from error
-
     def _apply(self, data: bytes) -> None:
-        settings = parse_settings(data, self.path)
+        settings = _take_up(data, self.path)
         self.problem, self.is_known = None, True
         with suppress(OSError):
             if (self._last_good.read_bytes() if self._last_good.exists() else b"") != data:
                 durable.replace(self._last_good, data, private=True)
-        use_language(settings.language)
-        paths.use_dsh_home(settings.dsh_home)
         if settings != self.current:
             self.current = settings
             self.changed.announce(settings)

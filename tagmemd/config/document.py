@@ -27,12 +27,12 @@ def patched(data: bytes, patch: Mapping[str, Any], path: Path) -> bytes:
     before = tomlkit.dumps(document)
     try:
         _merge(document, patch)
+        after = tomlkit.dumps(document)
+        Settings.model_validate(tomlkit.parse(after).unwrap())
     except (TOMLKitError, TypeError, ValueError) as error:
-        raise broken(path, error) from error
-    after = tomlkit.dumps(document)
-    result = data if after == before else after.encode()
-    parse_settings(result, path)
-    return result
+        cause = explain(error) if isinstance(error, ValidationError) else error
+        raise Refusal("BAD_CONFIG", say("config.not_changed", path=path, cause=cause)) from error
+    return data if after == before else after.encode()
 
 
 def broken(path: Path, cause: object) -> Refusal:

@@ -1,6 +1,5 @@
 """Our entry in the user-wide config of Claude Code, Codex and Cursor."""
 
-import sys
 import tomllib
 from collections.abc import Callable
 from contextlib import suppress
@@ -10,7 +9,7 @@ from typing import Any, NamedTuple
 import tomlkit
 
 from tagmemd import paths
-from tagmemd.client import daemon_command
+from tagmemd.client import own_command
 from tagmemd.install import json_text
 from tagmemd.install.plan import Plan, as_text, read_file
 from tagmemd.install.receipt import ClientRecord
@@ -117,11 +116,8 @@ CLIENTS = {
 
 def bridge_entry(home: Path) -> Entry:
     """A client started from the desktop has neither the shell's PATH nor its variables."""
-    return {
-        "command": sys.executable,
-        "args": [*daemon_command()[1:-1], "mcp"],
-        "env": {"TAGMEMD_HOME": str(home)},
-    }
+    command, *arguments = own_command("mcp", console=True)
+    return {"command": command, "args": arguments, "env": {"TAGMEMD_HOME": str(home)}}
 
 
 def connect(plan: Plan, name: str) -> None:

@@ -7,11 +7,12 @@ from typing import Any
 
 from tagmemd import __version__, paths
 from tagmemd.client import Client, running
+from tagmemd.config import config_file, saved_settings
 from tagmemd.errors import Refusal, from_os_error
 from tagmemd.install import connections
 from tagmemd.install.finding import Finding
 from tagmemd.install.installing import QUICK_SECONDS, importable
-from tagmemd.install.settings import saved_settings
+from tagmemd.install.summaries import backup_line, daemon_line, sync_line
 from tagmemd.logs import log_file
 from tagmemd.messages import say
 
@@ -89,7 +90,7 @@ def _alerts(status: Status, link: str) -> Iterator[Finding]:
 
 def _settings(home: Path) -> Iterator[Finding]:
     if saved_settings(home).enabled:
-        yield Finding("ok", str(home / "config.toml"))
+        yield Finding("ok", str(config_file(home)))
     else:
         yield Finding("warn", say("doctor.switched_off"), "tagmemd config set enabled true")
 
@@ -101,7 +102,7 @@ def _daemon(status: Status) -> Finding:
             say("doctor.other_version", running=status["version"], installed=__version__),
             "tagmemd install",
         )
-    return Finding("ok", f"tagmemd {status['version']}, " + say("cli.running_at", **status))
+    return Finding("ok", daemon_line(status))
 
 
 def _library(client: Client, status: Status) -> Iterator[Finding]:
@@ -126,7 +127,7 @@ def _history(verify: Verify, client: Client, status: Status) -> Iterator[Finding
 
 def _backup(client: Client, status: Status) -> Iterator[Finding]:
     reply = client.get("/backup")
-    choose = "tagmemd backup --dir FOLDER"
+    choose = say("doctor.choose_backup")
     if not reply["available"]:
         yield Finding("skip", say("doctor.needs_library"))
     elif reply["configBroken"]:
@@ -138,20 +139,17 @@ def _backup(client: Client, status: Status) -> Iterator[Finding]:
     elif reply["due"]:
         yield Finding("warn", "; ".join(reply["dueReason"]), "tagmemd backup")
     else:
-        yield Finding("ok", say("doctor.backed_up", **reply))
+        yield Finding("ok", backup_line(reply))
 
 
 def _sync(client: Client, status: Status) -> Iterator[Finding]:
     reply = client.get("/sync")
     if not reply["configured"]:
         yield Finding("skip", say("doctor.no_sync"))
-        return
-    state = say("doctor.sync_state", **reply | {"lastRound": reply["lastRound"] or say("sync.never")})
-    yield (
-        Finding("fail", f"{state} {reply['error']}", "tagmemd sync")
-        if reply["error"]
-        else Finding("ok", state)
-    )
+    elif reply["error"]:
+        yield Finding("fail", sync_line(reply), "tagmemd sync")
+    else:
+        yield Finding("ok", sync_line(reply))
 
 
 def _watcher(client: Client, status: Status) -> Iterator[Finding]:

@@ -9,11 +9,12 @@ from typing import Any
 
 from tagmemd import __version__, paths
 from tagmemd.client import Client, running, start_daemon, stop_daemon
+from tagmemd.config import saved_settings
 from tagmemd.errors import Refusal
 from tagmemd.install import clients, login, old_plugins, profiles
 from tagmemd.install.old_plugins import OldPlugin
 from tagmemd.install.plan import Plan, Step
-from tagmemd.install.settings import has_entries, is_served_from, save_settings, saved_settings
+from tagmemd.install.settings import has_entries, is_served_from, save_settings
 from tagmemd.messages import say
 
 QUICK_SECONDS = 10
@@ -32,14 +33,14 @@ class Wanted:
     dry_run: bool = False
 
 
-def install(wanted: Wanted, may_switch_off: Callable[[list[OldPlugin]], bool]) -> Plan:
+def install(wanted: Wanted, may_switch_off: Callable[[str], bool]) -> Plan:
     plan = Plan(paths.home())
-    saved_settings(plan.home)
+    saved = saved_settings(plan.home)
     address = running(plan.home)
     status = Client(address, QUICK_SECONDS).get("/status") if address else None
     chosen = _profiles(plan, wanted)
     old = _old_plugins(chosen, must_read=wanted.dsh)
-    data_dir = save_settings(plan, wanted.data_dir, Path(status["dataDir"]) if status else None, old)
+    data_dir = save_settings(plan, saved, wanted.data_dir, Path(status["dataDir"]) if status else None, old)
     if status and (status["version"] != __version__ or not is_served_from(data_dir, Path(status["dataDir"]))):
         plan.steps.insert(0, Step(say("install.restart_daemon"), lambda: stop_daemon(plan.home)))
     if wanted.service:
@@ -86,10 +87,11 @@ def _old_plugins(chosen: list[Path], *, must_read: bool) -> list[OldPlugin]:
 
 
 def _connect_dsh(
-    plan: Plan, chosen: list[Path], old: list[OldPlugin], may_switch_off: Callable[[list[OldPlugin]], bool]
+    plan: Plan, chosen: list[Path], old: list[OldPlugin], may_switch_off: Callable[[str], bool]
 ) -> None:
-    if old and not may_switch_off(old):
-        plan.notes.append(say("install.old_left_on", plugins=name_plugins(old)))
+    names = ", ".join(f"{plugin.package} ({plugin.profile.name})" for plugin in old)
+    if old and not may_switch_off(names):
+        plan.notes.append(say("install.old_left_on", plugins=names))
         old = []
     before = len(plan.steps)
     profiles.add_plugin_copy(plan)
@@ -98,10 +100,6 @@ def _connect_dsh(
     old_plugins.switch_off_rows(plan, old)
     if len(plan.steps) > before:
         plan.notes.append(say("install.restart", program="DSH"))
-
-
-def name_plugins(old: list[OldPlugin]) -> str:
-    return ", ".join(f"{plugin.package} ({plugin.profile.name})" for plugin in old)
 
 
 def _suggest_clients(plan: Plan) -> None:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Literal, Protocol
 
 from tagmemd import paths
-from tagmemd.client import daemon_command
+from tagmemd.client import own_command
 from tagmemd.engine.layout import read_if_present
 from tagmemd.errors import Refusal
 from tagmemd.install import login_files
@@ -168,7 +168,7 @@ def installed_entry(receipt: Receipt) -> LoginEntry | None:
 
 
 def login_command(home: Path) -> list[str]:
-    return [*daemon_command(), "--login", str(home)]
+    return own_command("serve", "--login", str(home))
 
 
 def add_login_entry(plan: Plan) -> None:

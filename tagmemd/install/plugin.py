@@ -5,7 +5,7 @@ import logging
 from pathlib import Path
 
 from tagmemd import durable, paths
-from tagmemd.client import daemon_command
+from tagmemd.client import own_command
 
 log = logging.getLogger(__name__)
 PACKAGE = "dsh-tagmemd"
@@ -21,7 +21,7 @@ def stale_files(home: Path) -> dict[Path, bytes]:
     wanted = {
         target / path.relative_to(source): path.read_bytes() for path in source.rglob("*") if path.is_file()
     }
-    wanted[target / "launch.json"] = json.dumps({"home": str(home), "command": daemon_command()}).encode()
+    wanted[target / "launch.json"] = json.dumps({"home": str(home), "command": own_command("serve")}).encode()
     return {path: data for path, data in wanted.items() if not path.exists() or path.read_bytes() != data}
 
 

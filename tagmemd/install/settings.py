@@ -8,28 +8,21 @@ from typing import Any
 from pydantic import ValidationError
 
 from tagmemd import paths
-from tagmemd.config import parse_settings, patched
+from tagmemd.config import config_file
+from tagmemd.config.document import patched
 from tagmemd.config.settings import Settings
 from tagmemd.engine import founding
-from tagmemd.engine.layout import Layout, read_if_present
+from tagmemd.engine.layout import Layout
 from tagmemd.errors import Refusal
 from tagmemd.install.old_plugins import TAGS, OldPlugin, overreaching, their_settings
 from tagmemd.install.plan import Plan, Step
 from tagmemd.install.profiles import find_profiles
-from tagmemd.messages import language, say, use_language
+from tagmemd.messages import language, say
 from tagmemd.watch.notices import preset_root
 
 
-def saved_settings(home: Path) -> Settings:
-    path = home / "config.toml"
-    settings = parse_settings(read_if_present(path) or b"", path)
-    use_language(settings.language)
-    paths.use_dsh_home(settings.dsh_home)
-    return settings
-
-
 def change_settings(plan: Plan, patch: Mapping[str, Any], text: str) -> None:
-    path = plan.home / "config.toml"
+    path = config_file(plan.home)
     plan.edit(path, lambda data: patched(data or b"", patch, path), text)
 
 
@@ -43,9 +36,10 @@ def is_served_from(data_dir: Path, served: Path) -> bool:
     return served.resolve() in (data_dir.resolve(), founding.home_beside(data_dir).resolve())
 
 
-def save_settings(plan: Plan, asked: Path | None, served: Path | None, old: list[OldPlugin]) -> Path:
+def save_settings(
+    plan: Plan, saved: Settings, asked: Path | None, served: Path | None, old: list[OldPlugin]
+) -> Path:
     """Returns the data directory. `served` is that of a daemon that is running now."""
-    saved = saved_settings(plan.home)
     data_dir = _choose_data_dir(plan, saved, asked, served, old)
     is_new = not saved.data_dir or data_dir != paths.data_dir(saved.data_dir)
     # Any other missing folder may be on a drive that is not plugged in.
@@ -73,7 +67,7 @@ def save_settings(plan: Plan, asked: Path | None, served: Path | None, old: list
         plan.receipt.silenced_notices = False
     if patch:
         change_settings(
-            plan, patch, say("install.save_settings", keys=", ".join(patch), path=plan.home / "config.toml")
+            plan, patch, say("install.save_settings", keys=", ".join(patch), path=config_file(plan.home))
         )
     return data_dir
 

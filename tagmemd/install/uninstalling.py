@@ -5,11 +5,12 @@ from pathlib import Path
 
 from tagmemd import paths
 from tagmemd.client import running, start_daemon, stop_daemon
+from tagmemd.config import saved_settings
 from tagmemd.install import clients, login, patches, profiles
 from tagmemd.install.plan import Plan, Step, as_text
 from tagmemd.install.plugin import plugin_dir
 from tagmemd.install.receipt import Receipt, receipt_file
-from tagmemd.install.settings import change_settings, saved_settings
+from tagmemd.install.settings import change_settings
 from tagmemd.messages import say
 from tagmemd.watch.notice_block import without_block
 from tagmemd.watch.notices import memory_files

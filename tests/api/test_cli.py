@@ -37,6 +37,30 @@ def test_an_export_opens_in_excel_and_overwrites_nothing(served, tmp_path):
     assert read_sheet(path.read_bytes()).entries[-1].content == "=HYPERLINK(1)"
 
 
+def test_an_export_takes_its_format_from_the_option_or_else_the_files_ending(served, tmp_path):
+    served.write("A fixed export", kind="fixed")
+    served.write("A loose export", kind="memory")
+    shown = served.cli("export", "--format", "markdown", "--kind", "fixed").stdout
+    assert shown.startswith("#") and "A fixed export" in shown and "A loose export" not in shown
+    served.cli("export", tmp_path / "A.JSON")
+    assert json.loads((tmp_path / "A.JSON").read_bytes())
+    assert json.loads(served.cli("export", tmp_path / "a.csv", "--json").stdout)["ok"]
+    assert (tmp_path / "a.csv").read_bytes().startswith(codecs.BOM_UTF8)
+    assert "a.csv" in served.cli("export", tmp_path / "a.xlsx").stderr
+
+
+def test_text_that_starts_with_a_dash_is_explained(served):
+    assert "tagmemd write -- " in served.cli("write", "--force is never allowed").stderr
+    assert served.cli("write", "--", "--force is never allowed").returncode == 0
+
+
+def test_unset_refuses_a_mistyped_key_unless_it_breaks_the_file(stopped_daemon):
+    assert stopped_daemon.cli("config", "unset", "prot").returncode == 1
+    (stopped_daemon.home / "config.toml").write_text("prot = 1\n", "utf-8")
+    assert stopped_daemon.cli("config", "unset", "prot").returncode == 0
+    assert (stopped_daemon.home / "config.toml").read_text("utf-8") == ""
+
+
 def test_failures_have_exit_codes_and_no_traceback(served):
     refused = served.cli("write", "x", "--kind", "nonsense")
     assert (refused.returncode, refused.stdout) == (1, "")

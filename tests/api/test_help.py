@@ -29,6 +29,11 @@ def test_every_command_and_option_has_help_that_fits_the_terminal(language, monk
         assert max(map(cell_len, shown.output.splitlines())) <= 80 and "\0" not in shown.output
 
 
+def test_no_two_options_share_a_name():
+    for path, command in commands():
+        assert len({option.name for option in command.params}) == len(command.params), path
+
+
 def test_no_help_text_is_left_over():
     known = {"tagmemd"}
     for path, command in commands():

@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from tagmemd.client import daemon_command
+from tagmemd.client import own_command
 from tagmemd.install import old_plugins
 from tagmemd.install.plugin import refresh_plugin
 
@@ -38,7 +38,7 @@ def test_only_the_named_profile_is_connected(machine):
         "dsh-tagmemd": f"link:{machine.home.as_posix()}/dsh-plugin"
     }
     launch = json.loads((web.parent / "node_modules/dsh-tagmemd/launch.json").read_bytes())
-    assert launch == {"home": str(machine.home), "command": daemon_command()}
+    assert launch == {"home": str(machine.home), "command": own_command("serve")}
     assert [check["state"] for check in machine.doctor("dsh", code=1)] == ["warn", "ok"]
     machine.run("uninstall")
     assert machine.files() == before
