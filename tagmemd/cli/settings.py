@@ -14,7 +14,7 @@ from tagmemd.errors import Refusal
 from tagmemd.messages import say
 
 
-def _settings(patch: Mapping[str, Any] | None = None) -> dict[str, Any]:
+def _settings(patch: Mapping[str, Any] | None = None, *, warn: bool = True) -> dict[str, Any]:
     home = paths.home()
     settings: dict[str, Any]
     if address := running(home):
@@ -28,7 +28,7 @@ def _settings(patch: Mapping[str, Any] | None = None) -> dict[str, Any]:
         stored = Config(home)
         settings = (stored.update(patch) if patch else stored.current).model_dump(by_alias=True)
         problem = stored.problem and stored.problem.text
-    if problem:
+    if problem and warn:
         show(problem, err=True)
     return settings
 
@@ -54,8 +54,8 @@ def _patch(key: str, value: object) -> dict[str, Any]:
     return patch
 
 
-def _current(key: str) -> Any:
-    found = {name: value for name, value in _flat(_settings()) if name == key or name.startswith(f"{key}.")}
+def _value_in(settings: Mapping[str, Any], key: str) -> Any:
+    found = {name: value for name, value in _flat(settings) if name == key or name.startswith(f"{key}.")}
     if not found:
         raise Refusal("UNKNOWN_SETTING", say("cli.unknown_setting", key=key))
     return found.get(key, found)
@@ -77,7 +77,7 @@ def config(ctx: click.Context, as_json: bool) -> None:
 @click.argument("key")
 @options.as_json
 def get_setting(key: str, as_json: bool) -> None:
-    value = _current(key)
+    value = _value_in(_settings(), key)
     finish(value, as_json, _shown(value))
 
 
@@ -86,7 +86,7 @@ def get_setting(key: str, as_json: bool) -> None:
 @click.argument("text", metavar="VALUE")
 @options.as_json
 def set_setting(key: str, text: str, as_json: bool) -> None:
-    was = "" if key.startswith("projects.") else _current(key)
+    was = "" if key.startswith("projects.") else _value_in(_settings(warn=False), key)
     value: object = text
     if key in ("dataDir", "dshHome", "presetRoot") and text:
         value = str(paths.absolute(text))
@@ -109,7 +109,7 @@ def unset_setting(key: str, as_json: bool) -> None:
     settings = _settings(_patch(key, None))
     # A key that was not in the file must at least be a setting.
     if read_if_present(config_file(paths.home())) == before:
-        _current(key)
+        _value_in(settings, key)
     finish(settings, as_json, say("cli.setting_reset", key=key))
 
 
