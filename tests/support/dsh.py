@@ -250,7 +250,7 @@ class Dsh:
         with output.open("wb") as file:
             self._web = subprocess.Popen(
                 self.command("web", "--patch", self.patch, "--no-open", "--port", 0),
-                env=self.env | {"NODE_OPTIONS": f"--require {json.dumps(str(alias))}"},
+                env=self.env | {"NODE_OPTIONS": f"--require {json.dumps(str(alias), ensure_ascii=False)}"},
                 cwd=self.workspace,
                 stdin=subprocess.DEVNULL,
                 stdout=file,
