@@ -91,6 +91,7 @@ def filled_daemon(entries: Iterable[Entry]) -> Iterator[Daemon]:
     """Running, with its index built and its first snapshot taken."""
     with tempfile.TemporaryDirectory() as folder:
         daemon = Daemon(Path(folder))
+        daemon.env["TMPDIR"] = folder
         fill(daemon, entries)
         try:
             daemon.start()

@@ -32,7 +32,10 @@ class BadRequest(Refusal):
         self.status = status
 
 
-def from_os_error(error: OSError) -> Refusal:
+def from_os_error(error: OSError | Refusal) -> Refusal:
+    """A refusal stays as it is, for callers that catch both."""
+    if isinstance(error, Refusal):
+        return error
     if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
         return Refusal("DISK_FULL", say("base.disk_full"))
     code = errno.errorcode.get(error.errno or 0, "ERROR")

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 from urllib.parse import quote
 
@@ -10,7 +11,7 @@ from aiohttp.typedefs import Handler
 from pydantic import ValidationError
 from pydantic_core import from_json
 
-from tagmemd.api.guard import encode, guard, json_response
+from tagmemd.api.guard import HEADERS, encode, guard, json_response
 from tagmemd.api.parts import Parts
 from tagmemd.api.routing import MAX_BODY, Download, Route, all_routes, route_modules
 from tagmemd.client import API
@@ -54,23 +55,32 @@ def _handler(route: Route, parts: Parts) -> Handler:
             reply = route.handler(parts, request)
         return reply if isinstance(reply, Download) else encode({"ok": True, **reply})
 
-    async def handle(request: web.Request) -> web.Response:
+    async def handle(request: web.Request) -> web.StreamResponse:
         if route.method == "GET":
             body, named = b"", {**request.query, **request.match_info}
         else:
             body, named = await read_body(request, route.max_body), request.match_info
         progress_key = request.headers.get("X-Progress", "")
         reply = await asyncio.get_running_loop().run_in_executor(None, run, body, named, progress_key)
-        if isinstance(reply, bytes):
-            return json_response(reply)
-        response = json_response(reply.data)
-        response.headers["Content-Type"] = reply.content_type
-        response.headers["Content-Disposition"] = (
-            f"attachment; filename*=UTF-8''{quote(reply.filename, safe='')}"
-        )
-        return response
+        return json_response(reply) if isinstance(reply, bytes) else await _send_file(request, reply)
 
     return handle
+
+
+async def _send_file(request: web.Request, file: Download) -> web.StreamResponse:
+    name = f"attachment; filename*=UTF-8''{quote(file.filename, safe='')}"
+    response = web.StreamResponse(
+        headers={**HEADERS, "Content-Type": file.content_type, "Content-Disposition": name}
+    )
+    chunks, loop = (
+        iter([file.data] if isinstance(file.data, bytes) else file.data),
+        asyncio.get_running_loop(),
+    )
+    with suppress(ConnectionError):
+        await response.prepare(request)
+        while (chunk := await loop.run_in_executor(None, next, chunks, None)) is not None:
+            await response.write(chunk)
+    return response
 
 
 def _json_object(body: bytes) -> dict[str, Any]:

@@ -15,7 +15,7 @@ from tagmemd.messages import say
 
 log = logging.getLogger(__name__)
 _LOOPBACK = ("127.0.0.1", "localhost", "[::1]")
-_HEADERS = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
+HEADERS = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
 
 
 def encode(reply: Mapping[str, Any]) -> bytes:
@@ -28,7 +28,7 @@ def encode(reply: Mapping[str, Any]) -> bytes:
 
 def json_response(body: bytes, status: int = 200) -> web.Response:
     return web.Response(
-        body=body, status=status, content_type="application/json", charset="utf-8", headers=_HEADERS
+        body=body, status=status, content_type="application/json", charset="utf-8", headers=HEADERS
     )
 
 
@@ -53,9 +53,7 @@ def guard(token: str) -> Middleware:
             refusal: Refusal = BadRequest("NOT_FOUND", say("api.not_found"), 404)
         except web.HTTPException:
             raise
-        except Refusal as error:
-            refusal = error
-        except OSError as error:
+        except (Refusal, OSError) as error:
             refusal = from_os_error(error)
         except Exception:
             log.exception("%s %s failed", request.method, request.match_info.route.resource)

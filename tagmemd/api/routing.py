@@ -2,7 +2,7 @@
 
 import importlib
 import pkgutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cache
 from types import ModuleType
@@ -25,7 +25,8 @@ class Request(BaseModel):
 
 
 class Download(NamedTuple):
-    data: bytes
+    # A large file comes in pieces, which are made on a worker thread while earlier ones are sent.
+    data: bytes | Iterable[bytes]
     content_type: str
     filename: str
 

@@ -31,6 +31,7 @@ class Access:
         with self._mutex:
             try:
                 self._disk.look()
+                self._disk.keep_backup_config()
                 if self._file.behind and not self._file.damage:
                     self._disk.adoption.await_quiet()
                     self._take_lock()

@@ -39,47 +39,46 @@ class Adoption:
         self._noticed: tuple[Signature | bool, float] = (False, 0.0)
         self.legacy_width = LEGACY_WIDTH
 
-    def load_copy(self) -> bytes | None:
-        """Hold the last good version. Returns its bytes if they are sound and in the standard form."""
-        copy = read_if_present(self._file.copy)
+    def load_copy(self) -> bool:
+        """Hold the last good version. Whether it is sound and in the standard form."""
         # After a power cut the copy may be cut short. The CSV then supplies the rest.
         with suppress(Refusal):
-            sheet = self._parse(copy or b"")
+            sheet = self._parse(read_if_present(self._file.copy) or b"")
             self._file.hold(sheet.form, Table(sheet.entries))
-            return copy if sheet.tidy and not sheet.damage else None
-        return None
+            return sheet.tidy and not sheet.damage
+        return False
 
     def open(self) -> None:
         """Load the last good version, then take in whatever happened while we were stopped."""
         file = self._file
-        copy = self.load_copy()
-        found = signature(file.path)
-        data = self._read(found)
-        if copy and data == copy:
+        has_copy = self.load_copy()
+        found = self._look_at_file()
+        if has_copy and found and file.after_copy() == b"":
             file.seen, file.tidy = found, True
             return
+        data = read_if_present(file.path)
         whole = self._without_torn_row(data) if data else data
         # With neither rows nor a copy to go by, the file is all that there is.
-        self._take(whole, found, patient=False, first=not (copy or file.good.entries))
+        self._take(whole, found, patient=False, first=not (has_copy or file.good.entries))
         if whole != data:
             file.tidy, file.behind = False, True
 
     def look(self, *, hurry: bool = False) -> list[RowChange]:
         """Adopt the file if it changed. Raises NotSettled while it may still be being saved."""
         file = self._file
-        found = signature(file.path)
+        found = self._look_at_file()
         if found == file.seen:
             self._noticed = found, self._noticed[1]
             return []
         if found != self._noticed[0]:
             self._noticed = found, time.monotonic()
-        data = self._read(found)
-        if signature(file.path) != found:
-            raise NotSettled(SETTLE_SECONDS)
-        if rows := self._take_appended(data, found):
+        if file.tidy and found and (rows := self._take_appended(found)):
             return rows
         if not hurry:
             self._wait_for(SETTLE_SECONDS)
+        data = read_if_present(file.path)
+        if signature(file.path) != found:
+            raise NotSettled(SETTLE_SECONDS)
         return self._take(data, found, patient=True)
 
     def await_quiet(self) -> None:
@@ -96,9 +95,10 @@ class Adoption:
         if holders.is_open_for_writing(self._file.path):
             self._wait_for(10 * DOUBT_SECONDS)
 
-    def _read(self, found: Signature) -> bytes | None:
-        check_size(found[1] if found else 0, self._file.path)
-        return read_if_present(self._file.path)
+    def _look_at_file(self) -> Signature:
+        if found := signature(self._file.path):
+            check_size(found[1], self._file.path)
+        return found
 
     def _parse(self, data: bytes) -> Sheet:
         sheet = read_sheet(data, self._file.path, self.legacy_width, self._file.good.by_id)
@@ -106,14 +106,14 @@ class Adoption:
             raise Refusal("BAD_HEADER", say("library.no_header", name=self._file.path))
         return sheet
 
-    def _take_appended(self, data: bytes | None, found: Signature) -> list[RowChange]:
+    def _take_appended(self, found: Signature) -> list[RowChange]:
         """The quick way for whole rows added at the end, which is how the plugin writes."""
         file = self._file
-        copy = read_if_present(file.copy) if file.tidy else None
-        if not (data and copy and copy.endswith(b"\n") and data.endswith(b"\n") and data.startswith(copy)):
+        added = file.after_copy()
+        if not (added and added.endswith(b"\n") and signature(file.path) == found):
             return []
         try:
-            tail = self._parse(file.form.render([]) + data[len(copy) :])
+            tail = self._parse(file.form.render([]) + added)
         except Refusal:
             return []
         if tail.damage or not tail.tidy or any(not e.id or e.id in file.good.by_id for e in tail.entries):
@@ -122,7 +122,7 @@ class Adoption:
         if rows:
             file.journal.record(rows, "written")
             file.note_ids(rows)
-            file.extend_copy(data[len(copy) :])
+            file.extend_copy(added)
             file.form.short_rows |= tail.form.short_rows
             for entry in tail.entries:
                 file.good.append(entry)

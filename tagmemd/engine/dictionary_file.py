@@ -5,7 +5,7 @@ from pathlib import Path
 
 from tagmemd import durable
 from tagmemd.alerts import Alerts
-from tagmemd.engine.dictionary import Dictionary
+from tagmemd.engine.dictionary import MAX_BYTES, Dictionary
 from tagmemd.engine.founding import starter_dictionary
 from tagmemd.engine.layout import Signature, signature
 from tagmemd.errors import Refusal, from_os_error
@@ -31,9 +31,10 @@ class DictionaryFile:
             return False
         self._seen, before = found, self.current
         try:
-            self.current = Dictionary.parse(self._path.read_bytes(), self._path)
+            with self._path.open("rb") as file:
+                self.current = Dictionary.parse(file.read(MAX_BYTES + 1), self._path)
         except (OSError, Refusal) as error:
-            self.problem = error if isinstance(error, Refusal) else from_os_error(error)
+            self.problem = from_os_error(error)
             self._alerts.post(
                 "DICTIONARY_BROKEN", say("library.dictionary_broken", cause=self.problem.text), urgent=True
             )

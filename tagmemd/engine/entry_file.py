@@ -65,6 +65,17 @@ class EntryFile:
                 log.info("memory.csv cannot be read; using the last good version")
         return self.copy.read_bytes() if self._copy_is_whole else self.form.render(self.good.entries)
 
+    def after_copy(self) -> bytes | None:
+        """What the CSV has after the copy's last line. None if it does not begin with the copy."""
+        with suppress(FileNotFoundError), self.copy.open("rb") as copy, self.path.open("rb") as file:
+            last = b""
+            while block := copy.read(2**19):
+                if file.read(len(last := block)) != block:
+                    return None
+            rest = file.read()
+            return rest if last.endswith(b"\n") or not rest else None
+        return None
+
     def hold(self, form: Form, good: Table, damage: Sequence[Damage] = ()) -> None:
         hidden = {record.id for record in damage}
         withheld = [good.by_id.get(record.id) or record.guess._replace(note=record.raw) for record in damage]

@@ -7,7 +7,7 @@ from typing import Any
 
 from tagmemd import paths
 from tagmemd.engine.form import Form
-from tagmemd.engine.layout import CSV, DICTIONARY, INDEX, Layout
+from tagmemd.engine.layout import BACKUP_CONFIG, CSV, DICTIONARY, INDEX, Layout
 from tagmemd.errors import Refusal
 from tagmemd.messages import say
 
@@ -54,7 +54,7 @@ def starter_files() -> dict[str, bytes]:
         CSV: Form().render([]),
         DICTIONARY: starter_dictionary(),
         INDEX: say("dictionary.index").encode(),
-        "store/backup.json": _json(BACKUP_DEFAULTS),
+        BACKUP_CONFIG: _json(BACKUP_DEFAULTS),
     }
 
 

@@ -58,4 +58,5 @@ def _names(line: str, delimiter: str) -> list[str]:
     while typed and not typed[-1]:
         typed.pop()
     # Beside 内容, a column called "content" is the user's own.
-    return [name if stored_column(name) in typed else stored_column(name) for name in typed]
+    taken = set(typed)
+    return [name if stored_column(name) in taken else stored_column(name) for name in typed]

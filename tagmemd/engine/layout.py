@@ -13,6 +13,7 @@ DICTIONARY = "references/tags.schema.json"
 LEDGER = "store/reinforce.log"
 MISSES = "store/misses.md"
 INDEX = "store/index.md"
+BACKUP_CONFIG = "store/backup.json"
 CARDS = "cards"
 
 # Hidden names, editors' leftovers, and names that would leave the folder or that Windows cannot store.
@@ -60,7 +61,7 @@ class Layout:
         self.misses = root / MISSES
         self.index = root / INDEX
         self.cards = root / CARDS
-        self.backup_config = self.store / "backup.json"
+        self.backup_config = root / BACKUP_CONFIG
         self.lock = self.store / ".append.lock"
 
     def writable(self, name: str) -> Path:

@@ -3,6 +3,7 @@
 import os
 import time
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from tagmemd import durable
@@ -12,7 +13,17 @@ from tagmemd.engine.adoption import DOUBT_SECONDS, Adoption, NotSettled
 from tagmemd.engine.change import Change, RowChange, compare
 from tagmemd.engine.dictionary_file import DictionaryFile
 from tagmemd.engine.entry_file import EntryFile
-from tagmemd.engine.layout import CSV, DICTIONARY, INDEX, LEDGER, MISSES, Layout, read_if_present, signature
+from tagmemd.engine.layout import (
+    BACKUP_CONFIG,
+    CSV,
+    DICTIONARY,
+    INDEX,
+    LEDGER,
+    MISSES,
+    Layout,
+    read_if_present,
+    signature,
+)
 from tagmemd.engine.ledger import Ledger
 from tagmemd.engine.misses import Misses
 from tagmemd.engine.set_aside import set_aside
@@ -37,6 +48,7 @@ class Reconciler:
         self.misses = Misses(layout.misses)
         self.adoption = Adoption(self.file, state, alerts)
         self._index_seen = signature(layout.index)
+        self._backup_config_copy = state / "last-backup.json"
         self._looked = False
         self._was_emptied = False
         # The history sets this: the files of the newest snapshot.
@@ -53,7 +65,7 @@ class Reconciler:
         except (Refusal, OSError) as error:
             if isinstance(error, OSError) and holders.is_lockout(error) and self.opened:
                 raise NotSettled(DOUBT_SECONDS) from error
-            self.problem = error if isinstance(error, Refusal) else from_os_error(error)
+            self.problem = from_os_error(error)
             is_gone = self.problem.code == "DATA_DIR_GONE"
             restore = Action(label=say("library.restore"), path="/restore", body={"stamp": "main"})
             self._alerts.post(
@@ -90,11 +102,9 @@ class Reconciler:
         self._was_emptied = False
         if "FILE_PUT_BACK" not in self._alerts:
             return
-        root = self._layout.root
-        gone = {name: data for name, data in files.items() if name != CSV and not (root / name).exists()}
-        replacement.replace_together({root / name: data for name, data in gone.items()}, self.file.plan)
+        gone = self._add_missing({name: data for name, data in files.items() if name != CSV})
         self.reload_small_files()
-        self._announce(Change(say("library.refilled"), paths=list(gone), origin="restore"))
+        self._announce(Change(say("library.refilled"), paths=gone, origin="restore"))
 
     def _announce_rows(self, rows: list[RowChange], *, was_damaged: bool = False) -> None:
         # Rows that damage hides, or no longer hides, have not been deleted or added.
@@ -112,7 +122,7 @@ class Reconciler:
             replacement.recover(file.plan)
             if not file.copy.exists() and not layout.csv.exists():
                 founding.check_may_create(layout, asked_for=self._may_create)
-                self._add_missing_files()
+                self._add_missing(founding.starter_files())
                 self.created = True
             if layout.dictionary.exists():
                 self.dictionary_file.reload()
@@ -133,15 +143,24 @@ class Reconciler:
                 set_aside(self._state, "memory.csv", data)
         durable.replace(self.file.path, self.file.form.render(self.file.good.entries))
         self.dictionary_file.put_back_if_missing()
-        self._add_missing_files()
+        self._add_missing(founding.starter_files())
         self.file.seen, self.file.tidy = signature(self.file.path), False
         self.opened, self.problem = True, None
 
-    def _add_missing_files(self) -> None:
-        files = {self._layout.root / name: data for name, data in founding.starter_files().items()}
-        replacement.replace_together(
-            {path: data for path, data in files.items() if not path.exists()}, self.file.plan
-        )
+    def keep_backup_config(self) -> None:
+        """No snapshot holds it, and without it backups would stop when a lost folder is filled again."""
+        with suppress(OSError):
+            data = self._layout.backup_config.read_bytes()
+            if data and data != read_if_present(self._backup_config_copy):
+                durable.replace(self._backup_config_copy, data)
+
+    def _add_missing(self, files: Mapping[str, bytes]) -> list[str]:
+        if kept := read_if_present(self._backup_config_copy):
+            files = {**files, BACKUP_CONFIG: kept}
+        root = self._layout.root
+        missing = [name for name in files if not (root / name).exists()]
+        replacement.replace_together({root / name: files[name] for name in missing}, self.file.plan)
+        return missing
 
     def reload_small_files(self) -> list[str]:
         """The names of those that changed."""

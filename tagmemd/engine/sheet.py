@@ -14,7 +14,7 @@ from tagmemd.engine import cells, dates
 from tagmemd.engine.entry import COLUMNS, DISTILLED, FIXED, VERBATIM, Entry
 from tagmemd.engine.form import Form
 from tagmemd.engine.header import MAX_TITLE_LINES, Header, find_header, standard_order
-from tagmemd.engine.records import ROW_START, Record, read_records
+from tagmemd.engine.records import MAX_CELL_CHARS, ROW_START, Record, read_records
 from tagmemd.engine.vocabulary import stored_value
 from tagmemd.errors import Refusal
 from tagmemd.messages import say
@@ -27,7 +27,7 @@ LEGACY_WIDTH = 17
 
 _FREE_TEXT = {"内容", "环境", "原因", "备注", "关键词"}
 _NUMBER = re.compile(r"\s*-?[\d.,]+\s*")
-Problem = Literal["ragged", "shifted", "quote", "repeated"]
+Problem = Literal["ragged", "shifted", "quote", "long", "repeated"]
 _BATCH = 500
 # Entry._make without its Python frame.
 _new_entry = partial(tuple.__new__, Entry)
@@ -88,14 +88,18 @@ def read_sheet(
     lines = decode_lines(data, name)
     top = list(islice(lines, MAX_TITLE_LINES))
     header = find_header(iter(top), name)
+    if data.count(b"\n") + data.count(b"\r") > MAX_ROWS:
+        # Only a file of so many lines can have too many rows. Counting first spares their memory.
+        records = read_records(islice(decode_lines(data, name), header.line, None), header.delimiter)
+        filled = (1 for record in records if record.cells is None or any(record.cells))
+        check_rows(sum(islice(filled, MAX_ROWS + 1)), name)
     reader = _Reader(header, legacy_width, known)
     for record in read_records(_rows_among(top[: header.line - 1], header), header.delimiter, reader.widths):
         reader.take(record)
     reader.line = header.line + 1
-    rest = reader.take_plain_rows(chain(top[header.line :], lines), name)
+    rest = reader.take_plain_rows(chain(top[header.line :], lines))
     for record in read_records(rest, header.delimiter, reader.widths, spaced=header.spaced):
         reader.take(record)
-        check_rows(reader.row, name)
     sheet = reader.finish()
     # One comparison covers the encoding, a BOM, a title, the separator and the column order.
     sheet.tidy &= data.startswith((cells.record(sheet.header) + header.newline).encode())
@@ -134,14 +138,13 @@ class _Reader:
         self._ids: set[str] = set()
         self._tags: dict[str, dict[str, str]] = {column: {} for column in self._at}
 
-    def take_plain_rows(self, lines: Iterator[str], name: object) -> Iterator[str]:
+    def take_plain_rows(self, lines: Iterator[str]) -> Iterator[str]:
         """The quick way, for as long as each row has the full width and an id of its own. Returns the rest."""
         self._flush()
         while True:
             from_here, lines = tee(lines)
             if not self._take_plain_batch(lines):
                 return from_here
-            check_rows(self.row, name)
 
     def _take_plain_batch(self, lines: Iterator[str]) -> bool:
         reader = csv.reader(
@@ -171,7 +174,7 @@ class _Reader:
 
     def _take_row(self, record: Record) -> None:
         if record.cells is None:
-            return self._damaged(record, "quote")
+            return self._damaged(record, "long" if sum(map(len, record.lines)) > MAX_CELL_CHARS else "quote")
         row = record.cells if len(record.cells) == self._width else self._fitted(record.cells)
         if row is None:
             return self._damaged(record, "ragged")

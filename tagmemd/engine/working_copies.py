@@ -5,6 +5,7 @@ import os
 import threading
 import time
 from datetime import datetime
+from itertools import chain
 from pathlib import Path
 
 from pydantic import BaseModel
@@ -20,6 +21,7 @@ from tagmemd.engine.library import Library
 from tagmemd.engine.merge import merge_rows, sealed
 from tagmemd.engine.outside import as_meant, is_wipe, placed
 from tagmemd.engine.sheet import Sheet, check_size, read_sheet
+from tagmemd.engine.stillness import Stillness
 from tagmemd.engine.table import Table
 from tagmemd.errors import Refusal, from_os_error
 from tagmemd.messages import say
@@ -41,7 +43,7 @@ class WorkingCopies:
         self._library = library
         self.folder = library.state / "editing"
         self._lock = threading.Lock()
-        self._noticed: dict[Path, tuple[Signature, float]] = {}
+        self._stillness = Stillness()
         self._failed: dict[Path, Signature] = {}
 
     def create(self) -> Path:
@@ -50,7 +52,7 @@ class WorkingCopies:
         path = self.folder / f"memory-{datetime.now():%Y%m%d-%H%M%S}-{os.urandom(2).hex()}.csv"
         with self._lock:
             self._forget_old()
-            durable.replace(path, codecs.BOM_UTF8 + Form(header).render(entries), private=True)
+            durable.replace(path, chain([codecs.BOM_UTF8], Form(header).chunks(entries)), private=True)
             _remember(path, _Merged(entries=entries), signature(path))
         return path
 
@@ -61,11 +63,9 @@ class WorkingCopies:
                 found = signature(path)
                 if found is None or _is_merged(path, found) or self._failed.get(path) == found:
                     continue
-                if path not in self._noticed or self._noticed[path][0] != found:
-                    self._noticed[path] = found, time.monotonic()
                 # A spreadsheet keeps its file open between saves too, so that only buys it more time.
                 settle = 10 * _SETTLE_SECONDS if holders.is_open_for_writing(path) else _SETTLE_SECONDS
-                if time.monotonic() - self._noticed[path][1] < settle:
+                if self._stillness.seconds(path, found) < settle:
                     wait = _SETTLE_SECONDS
                 else:
                     self._try_merge(path, found)
@@ -88,7 +88,7 @@ class WorkingCopies:
             # Only a fault in the copy itself needs another save. Anything else may pass by itself.
             if isinstance(error, OSError) or (sheet and not sheet.damage and error.code != "WIPE"):
                 self._failed.pop(path, None)
-            cause = (error if isinstance(error, Refusal) else from_os_error(error)).text
+            cause = from_os_error(error).text
             library.alerts.post(
                 "EDIT_NOT_MERGED", say("library.edit_not_merged", path=path, cause=cause), urgent=True
             )

@@ -16,6 +16,7 @@ from tagmemd.config import Config
 from tagmemd.config.settings import Settings
 from tagmemd.engine import holders
 from tagmemd.engine.layout import Signature, signature
+from tagmemd.engine.stillness import Stillness
 from tagmemd.errors import Refusal, from_os_error
 from tagmemd.messages import say
 from tagmemd.watch.notice_block import END, Healed, has_block, with_block
@@ -79,7 +80,7 @@ class Notices:
         self._alerts = alerts
         self._lock = threading.Lock()
         self._checked: dict[Path, tuple[Signature, Settings]] = {}
-        self._noticed: dict[Path, tuple[Signature, float]] = {}
+        self._stillness = Stillness()
         self._changes: dict[tuple[Path, str], list[float]] = defaultdict(list)
         self._truce_until: dict[Path, float] = {}
         self._problems: dict[Path, str] = {}
@@ -105,14 +106,11 @@ class Notices:
             self._files = memory_files(settings) if settings.notice else []
             for path in self._files:
                 found = signature(path)
-                if self._checked.get(path) == (found, settings) or time.time() < self._truce_until.get(
-                    path, 0
-                ):
+                in_truce = time.time() < self._truce_until.get(path, 0)
+                if in_truce or self._checked.get(path) == (found, settings):
                     continue
-                if path not in self._noticed or self._noticed[path][0] != found:
-                    self._noticed[path] = found, time.monotonic()
                 # Its agent or editor may be in the middle of saving it.
-                if time.monotonic() - self._noticed[path][1] < _SETTLE_SECONDS or holders.is_open_for_writing(
+                if self._stillness.seconds(path, found) < _SETTLE_SECONDS or holders.is_open_for_writing(
                     path
                 ):
                     wait = _SETTLE_SECONDS

@@ -174,3 +174,8 @@ def test_no_text_after_the_header_is_dropped_in_silence(text):
         "".join(entry[:-1]) for entry in read.entries
     )
     assert kept.count("中") == text.count("中")
+
+
+def test_a_cell_past_the_limit_is_named_as_such():
+    [damage] = read_sheet(b"id,content\nM-20260301-001," + b"x" * 1_000_001 + b"\nM-20260301-002,y\n").damage
+    assert (damage.problem, damage.id) == ("long", "M-20260301-001")

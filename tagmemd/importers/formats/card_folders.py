@@ -70,7 +70,7 @@ def _add(
         assets = dict(_assets(source, name, file.with_name(ASSETS)))
         others = [path.name for path in sorted(file.parent.iterdir()) if _is_left_behind(path)]
     except (Refusal, OSError) as error:
-        refusal = error if isinstance(error, Refusal) else from_os_error(error)
+        refusal = from_os_error(error)
         source.unreadable.append(Unreadable(name, 0, refusal.text))
     else:
         source.cards.append(Arrival(project, card, assets, hits, last_used))

@@ -1,0 +1,115 @@
+"""Bulk changes are staged without the write lock, so anything may happen before they land."""
+
+import json
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
+
+import pytest
+
+from tagmemd import durable
+from tagmemd.engine import retiring, writing
+from tagmemd.engine.change import RowChange
+from tagmemd.engine.entry import Entry
+from tagmemd.engine.sheet import read_sheet
+from tagmemd.errors import Refusal
+
+CARD = "cards/shop/deploy/SKILL.md"
+ARRIVING = [
+    RowChange(None, Entry(f"M-20260301-00{n}", f"arrives {n}", project="通用", kind="记忆")) for n in (1, 2)
+]
+
+
+def contents(library):
+    return [entry.content for entry in library.table.entries]
+
+
+def hidden_files(bench):
+    return [*bench.root.rglob(".*.tmp-*"), *bench.home.rglob(".*.tmp-*"), *bench.home.rglob("*.draft")]
+
+
+@pytest.fixture
+def while_staging(monkeypatch):
+    """Runs a step on another thread in the middle of the next staging. It would hang under the write lock."""
+
+    def plan(step):
+        stage = durable.stage
+
+        def interrupted(*arguments, **options):
+            monkeypatch.setattr(durable, "stage", stage)
+            ThreadPoolExecutor().submit(step).result(30)
+            stage(*arguments, **options)
+
+        monkeypatch.setattr(durable, "stage", interrupted)
+
+    return plan
+
+
+@pytest.mark.parametrize("is_held", [False, True], ids=["free", "held by an editor"])
+def test_rows_written_meanwhile_follow_the_batch(bench, is_held):
+    library = bench.library
+    bench.write("before")
+    with library.staging(ARRIVING, {CARD: b"steps"}) as batch:
+        bench.write('meanwhile, "quoted"')
+        with library.layout.csv.open("r+b") if is_held else nullcontext(), library.writing():
+            library.land(batch, "import", "import")
+    expected = ["before", "arrives 1", "arrives 2", 'meanwhile, "quoted"']
+    assert contents(library) == expected
+    for twin in expected:
+        with pytest.raises(Refusal, match="M-20"):
+            bench.write(twin)
+    bench.reopen()
+    bench.settle()
+    assert [entry.content for entry in read_sheet(library.layout.csv.read_bytes()).entries] == expected
+    assert ((bench.root / CARD).read_bytes(), hidden_files(bench)) == (b"steps", [])
+
+
+def test_a_batch_that_a_rewrite_overtook_leaves_nothing(bench):
+    old = bench.write("before")
+    with bench.library.staging(ARRIVING, {CARD: b"steps"}) as batch:
+        retiring.delete(bench.library, [old.id])
+        assert not batch.is_current()
+    assert (contents(bench.reopen()), hidden_files(bench), (bench.root / CARD).exists()) == ([], [], False)
+
+
+def test_a_batch_whose_staged_file_was_removed_changes_nothing(bench):
+    library = bench.library
+    with library.staging(ARRIVING, {CARD: b"steps"}) as batch, library.writing():
+        next((bench.root / CARD).parent.iterdir()).unlink()
+        with pytest.raises(FileNotFoundError):
+            library.land(batch, "import", "import")
+    assert contents(library) == contents(bench.reopen()) == []
+
+
+def test_a_start_clears_away_what_a_killed_staging_left(bench):
+    killed = bench.library.staging(ARRIVING, {CARD: b"steps"})
+    killed.__enter__()
+    left = bench.root / "store" / ".reinforce.log.tmp-00000000"
+    left.write_bytes(b"half")
+    (bench.library.state / "replacing.draft").write_text(json.dumps([[str(left), "target"]]), "utf-8")
+    assert len(hidden_files(bench)) == 6
+    assert (contents(bench.reopen()), hidden_files(bench)) == ([], [])
+
+
+def test_a_write_does_not_wait_for_an_archive(bench, while_staging):
+    old = bench.write("faded")
+    while_staging(lambda: bench.write("meanwhile"))
+    assert retiring.archive(bench.library, [(old.id, "")], force=True)["allOk"]
+    assert [(e.content, e.status) for e in bench.reopen().table.entries] == [
+        ("faded", "已归档"),
+        ("meanwhile", "生效"),
+    ]
+
+
+def test_two_rewrites_at_once_both_stand(bench, while_staging):
+    first, second = bench.write("first"), bench.write("second")
+    while_staging(lambda: retiring.delete(bench.library, [second.id]))
+    retiring.archive(bench.library, [(first.id, "")], force=True)
+    assert [(e.content, e.status) for e in bench.reopen().table.entries] == [("first", "已归档")]
+
+
+def test_an_entry_corrected_meanwhile_is_not_deleted_under_its_old_revision(bench, while_staging):
+    library, old = bench.library, bench.write("old")
+    while_staging(lambda: writing.supersede(library, old.id, {"content": "new"}))
+    with pytest.raises(Refusal) as refused:
+        retiring.delete(library, [old.id], revision=library.table.revision(old))
+    assert (refused.value.code, contents(bench.reopen())) == ("revision-conflict", ["old", "new"])
