@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Collection, Iterator, Sequence
-from functools import partial
+from functools import lru_cache, partial
 from operator import itemgetter
 from typing import NamedTuple
 
@@ -187,5 +187,9 @@ def _neighbours(key: str) -> list[str]:
     if not match:
         return []
     day, digits, suffix = match.groups("")
-    number = int(digits)
-    return [f"{day}{other:03}{suffix}" for other in (number - 1, number + 1, number - 2, number + 2)]
+    return [day + number + suffix for number in _numbers_around(digits)]
+
+
+@lru_cache(1024)
+def _numbers_around(digits: str) -> list[str]:
+    return [f"{int(digits) + step:03}" for step in (-1, 1, -2, 2)]
