@@ -1,4 +1,4 @@
-import { bound, button, field, iconButton } from '../components/controls.js'
+import { button, field, iconButton, pathInput } from '../components/controls.js'
 import { openDialog } from '../components/dialog.js'
 import { icon } from '../components/icon.js'
 import { menu } from '../components/menu.js'
@@ -54,11 +54,7 @@ export function openFolderPanel(backUp) {
     body: [
       h('p.muted', t('folderText')),
       facts([[t('current'), present?.dir && h('code', present.dir)]]),
-      field(
-        t('path'),
-        h('input.mono', { ...bound(draft, 'dir'), required: true, autofocus: true, spellcheck: 'false' }),
-        t('pathHint'),
-      ),
+      field(t('path'), pathInput(draft, 'dir'), t('pathHint')),
       pickerFailed
         ? h('p.hint', t('noPicker'))
         : frame && h('div', button(t('systemPicker'), askHost, { icon: 'folder' })),

@@ -1,4 +1,4 @@
-import { bound, button, field, toggle } from '../components/controls.js'
+import { bound, button, field, pathInput, toggle } from '../components/controls.js'
 import { openDialog } from '../components/dialog.js'
 import { icon } from '../components/icon.js'
 import { notice } from '../components/states.js'
@@ -105,10 +105,7 @@ function sources(draft, dryRun) {
       h('span.link', t('chooseFile')),
       h('input.unseen', picker),
     ),
-    field(
-      t('orPath'),
-      h('input.mono', { ...bound(draft, 'path'), required: true, autofocus: true, spellcheck: 'false' }),
-    ),
+    field(t('orPath'), pathInput(draft, 'path')),
     field(t('project'), h('input', bound(draft, 'project'))),
     known.length > 0 && h('section', h('h3', t('found')), h('div.box', known)),
   ]

@@ -1,6 +1,6 @@
 // Every way back shows what would change first.
 
-import { bound, button, field } from '../components/controls.js'
+import { button, field, pathInput } from '../components/controls.js'
 import { confirm, openDialog } from '../components/dialog.js'
 import { icon } from '../components/icon.js'
 import { badge, loaded, notice } from '../components/states.js'
@@ -41,7 +41,7 @@ export function openRestore() {
       h(
         'details.fold',
         h('summary', t('fromFolder')),
-        field(t('path'), h('input.mono', bound(draft, 'from')), t('fromFolderHint')),
+        field(t('path'), pathInput(draft, 'from', { required: false, autofocus: false }), t('fromFolderHint')),
         h('div', button(common('preview'), null, { busy: task.busy, disabled: !draft.from.trim() })),
       ),
     ],

@@ -1,4 +1,4 @@
-import { bound, button, field } from '../components/controls.js'
+import { bound, button, field, pathInput } from '../components/controls.js'
 import { confirm, openDialog } from '../components/dialog.js'
 import { figures, notice } from '../components/states.js'
 import { toast } from '../components/toasts.js'
@@ -75,19 +75,12 @@ export function openSyncSetup() {
   }
 
   const close = openDialog(() => {
-    const address = {
-      ...bound(draft, 'url'),
-      required: true,
-      autofocus: true,
-      spellcheck: 'false',
-      placeholder: 'git@example.com:me/memory.git',
-    }
     const shown = plan()
     return {
       title: t('syncTitle'),
       task,
       body: [
-        field(t('remote'), h('input.mono', address), t('remoteHint')),
+        field(t('remote'), pathInput(draft, 'url', { placeholder: 'git@example.com:me/memory.git' }), t('remoteHint')),
         h(
           'details.fold',
           h('summary', t('credentials')),

@@ -1,5 +1,5 @@
 import { toastWithUndo } from '../backup/restore.js'
-import { button, iconButton, toggle } from '../components/controls.js'
+import { backToList, button, iconButton, toggle } from '../components/controls.js'
 import { confirm } from '../components/dialog.js'
 import { icon } from '../components/icon.js'
 import { badge, facts, loadedExactly, notice } from '../components/states.js'
@@ -35,10 +35,7 @@ export const cardBadges = (card) => [
 export const cardPane = (place) =>
   h(
     'div.page',
-    h(
-      'div.narrow-only',
-      iconButton('back', t('back'), () => setParams({ open: '' })),
-    ),
+    backToList(t('back')),
     loadedExactly(details(place), (found) => body(place, found)),
   )
 

@@ -1,7 +1,7 @@
 // Clearing forgotten cards and importing legacy ones. Each step is shown first, and confirmed.
 
 import { toastWithUndo } from '../backup/restore.js'
-import { bound, button, field } from '../components/controls.js'
+import { button, field, pathInput } from '../components/controls.js'
 import { confirm, openDialog } from '../components/dialog.js'
 import { Selection } from '../components/selection.js'
 import { figures, notice } from '../components/states.js'
@@ -81,14 +81,7 @@ export function importLegacy() {
     return {
       title: t('legacyTitle'),
       task,
-      body: [
-        field(
-          t('workspace'),
-          h('input.mono', { ...bound(draft, 'workspace'), required: true, autofocus: true }),
-          t('workspaceHint'),
-        ),
-        shown && legacyPlan(shown),
-      ],
+      body: [field(t('workspace'), pathInput(draft, 'workspace'), t('workspaceHint')), shown && legacyPlan(shown)],
       actions: button(shown?.found ? t('import') : common('preview'), null, { class: 'primary', busy: task.busy }),
       submit: () => task.run(submit),
     }

@@ -1,4 +1,5 @@
 import { h } from '../lib/dom.js'
+import { setParams } from '../lib/route.js'
 import { icon } from './icon.js'
 
 /** @import { Child, Props } from '../lib/types.js' */
@@ -76,3 +77,14 @@ export function searchBox(label, value, search) {
   const props = { type: 'search', placeholder: label, 'aria-label': label, value, oninput, oncompositionend: oninput }
   return h('div.search', icon('search'), h('input', props), !value && h('kbd', { 'aria-hidden': true }, '/'))
 }
+
+/** For a path or an address. @param {Record<string, any>} draft @param {string} name @param {import('../lib/types.js').Props} [props] */
+export const pathInput = (draft, name, props) =>
+  h('input.mono', { ...bound(draft, name), required: true, autofocus: true, spellcheck: 'false', ...props })
+
+/** A narrow window shows either a list or one of its items. @param {string} label */
+export const backToList = (label) =>
+  h(
+    'div.narrow-only',
+    iconButton('back', label, () => setParams({ open: '' })),
+  )

@@ -85,6 +85,7 @@ export const t = catalogue({
     'Line {line} {id}: a cell is missing, and the later ones have moved left',
     '第 {line} 行 {id}：少了一格，后面的格子都往前串了',
   ],
+  long: ['Line {line} {id}: a cell is too long to read', '第 {line} 行 {id}：有一格太长，无法读取'],
   repeated: ['Line {line} {id}: the id is used twice', '第 {line} 行 {id}：id 重复'],
   repair: ['Repair', '修复'],
   repaired: [

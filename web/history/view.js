@@ -1,5 +1,5 @@
 import { previewEntryRestore, previewRestore, previewUndo } from '../backup/restore.js'
-import { button, iconButton } from '../components/controls.js'
+import { backToList, button } from '../components/controls.js'
 import { empty, loaded, loadMore } from '../components/states.js'
 import { toast } from '../components/toasts.js'
 import { get } from '../lib/api.js'
@@ -105,10 +105,7 @@ function snapshotView(commit) {
   const data = reading.data?.snapshot.commit.startsWith(commit) ? reading.data : undefined
   return h(
     'div.page',
-    h(
-      'div.narrow-only',
-      iconButton('back', t('back'), () => setParams({ open: '' })),
-    ),
+    backToList(t('back')),
     loaded({ ...reading, data }, ({ snapshot, items, counts, files }) => [
       h(
         'div',

@@ -56,7 +56,7 @@ export interface Overview {
       id: string
       got: number
       want: number
-      problem: 'ragged' | 'quote' | 'shifted' | 'repeated'
+      problem: 'ragged' | 'quote' | 'shifted' | 'long' | 'repeated'
     }[]
     unknownValues: { id: string; field: string; value: string }[]
     secrets: { id: string }[]
