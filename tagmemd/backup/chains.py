@@ -3,48 +3,39 @@
 dulwich copies the entire file once for every delta, and other threads wait during each copy.
 """
 
-from bisect import bisect_right
 from collections.abc import Iterator
-from itertools import accumulate
 
 from dulwich.objects import ObjectID, RawObjectID
 from dulwich.pack import Pack
+
+from tagmemd.backup.content import Runs
 
 # Far deeper than git or compaction goes. A damaged pack could otherwise send us round in a circle.
 _DEEPEST = 10_000
 
 
-def read_through_deltas(pack: Pack, name: str) -> bytes:
+def read_through_deltas(pack: Pack, name: str) -> Runs:
     offset = pack.index.object_offset(ObjectID(name.encode()))
     deltas = []
     for _ in range(_DEEPEST):
         item = pack.data.get_unpacked_object_at(offset)
-        deltas.append(b"".join(item.decomp_chunks))
         if item.delta_base is None:
             break
+        deltas.append(b"".join(item.decomp_chunks))
         if isinstance(item.delta_base, int):
             offset -= item.delta_base
         else:
             offset = pack.index.object_offset(RawObjectID(item.delta_base))
-    runs = [memoryview(deltas.pop())]
+    version = Runs(item.decomp_chunks)
     for delta in reversed(deltas):
-        runs = list(_apply(runs, delta))
-    return b"".join(runs)
+        version = Runs(_apply(version, delta))
+    return version
 
 
-def _apply(runs: list[memoryview], delta: bytes) -> Iterator[memoryview]:
+def _apply(base: Runs, delta: bytes) -> Iterator[memoryview]:
     """The next version, as views into the same bytes."""
-    starts = [0, *accumulate(map(len, runs))]
     for instruction in _instructions(delta):
-        if isinstance(instruction, memoryview):
-            yield instruction
-            continue
-        start, end = instruction
-        first, last = bisect_right(starts, start) - 1, bisect_right(starts, end - 1) - 1
-        yield runs[first][start - starts[first] : end - starts[first]]
-        if last > first:
-            yield from runs[first + 1 : last]
-            yield runs[last][: end - starts[last]]
+        yield from [instruction] if isinstance(instruction, memoryview) else base.views(*instruction)
 
 
 def _instructions(delta: bytes) -> Iterator[memoryview | tuple[int, int]]:

@@ -10,17 +10,47 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from dulwich.object_format import SHA1
-from dulwich.objects import Commit, Tree
+from dulwich.objects import Commit
 from dulwich.pack import load_pack_index
 
+from tagmemd.backup import trees
 from tagmemd.backup.compaction.layout import Layout
-from tagmemd.backup.objects import FOLDER, Damaged, Objects, is_sound, pieces
+from tagmemd.backup.content import pieces
+from tagmemd.backup.objects import Damaged, Objects, is_sound
 from tagmemd.backup.progress import Report, each, unreported
 from tagmemd.backup.repository import Repository
 from tagmemd.messages import say
 
-_SUBMODULE = 0o160000
-Lacks = dict[str, frozenset[str]]
+
+class Needs:
+    """Finds what trees need and is not `held`, looking once at each line that their versions share."""
+
+    def __init__(self, objects: Objects, held: set[str]) -> None:
+        self._objects = objects
+        self._held = held
+        self._lacks: dict[str, set[str]] = {}
+        self.met: set[bytes] = set()
+
+    def lacking(self, tree: str) -> set[str]:
+        if tree in self._lacks:
+            return self._lacks[tree]
+        missing: set[str] = set()
+        try:
+            lines = trees.lines_of(self._objects.raw(tree, "tree"))
+        except Damaged:
+            lines, missing = set(), {tree}
+        for line in lines - self.met:
+            name = trees.id_in(line)
+            if trees.is_folder(line):
+                lacks = self.lacking(name)
+            else:
+                lacks = set() if name in self._held or trees.is_submodule(line) else {name}
+            missing |= lacks
+            if not lacks:
+                self.met.add(line)
+        if missing:
+            self._lacks[tree] = missing
+        return missing
 
 
 @dataclass
@@ -89,14 +119,14 @@ def check(
     held, bad_files = inventory(repository, report)
     findings = Findings(bad_files=bad_files)
     seen = {since} & held
-    trees: Lacks = {}
     step = say("backup.checking")
     with repository.objects() as objects:
+        needs = Needs(objects, held)
         while waiting:
             if (name := waiting.pop()) in seen:
                 continue
             seen.add(name)
-            report(step, len(seen) + len(trees), len(held))
+            report(step, len(seen) + len(needs.met), len(held))
             try:
                 commit = objects.read(name, Commit)
             except Damaged:
@@ -105,23 +135,7 @@ def check(
                 continue
             findings.snapshots += 1
             waiting += (parent.decode() for parent in commit.parents)
-            lacks = lacking(objects, commit.tree.decode(), held, trees)
+            lacks = needs.lacking(commit.tree.decode())
             findings.missing |= lacks
             findings.broken += bool(lacks)
     return findings
-
-
-def lacking(objects: Objects, tree: str, held: set[str], known: Lacks) -> frozenset[str]:
-    """What a tree needs and is not `held`. `known` remembers the trees that snapshots share."""
-    if tree not in known:
-        missing: set[str] = set()
-        try:
-            for _, mode, item in objects.read(tree, Tree).iteritems():
-                if mode == FOLDER:
-                    missing |= lacking(objects, item.decode(), held, known)
-                elif mode != _SUBMODULE and item.decode() not in held:
-                    missing.add(item.decode())
-        except Damaged:
-            missing.add(tree)
-        known[tree] = frozenset(missing)
-    return known[tree]

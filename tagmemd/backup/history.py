@@ -10,21 +10,22 @@ from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
-from dulwich.objects import Commit
-
 from tagmemd import durable
 from tagmemd.alerts import Action
 from tagmemd.backup import compaction, mirror, story
 from tagmemd.backup.check import check
+from tagmemd.backup.content import Content
 from tagmemd.backup.objects import Damaged
+from tagmemd.backup.present import Look, Moved, Present
 from tagmemd.backup.progress import Report
 from tagmemd.backup.repository import Repository
 from tagmemd.backup.rowcache import RowCache
 from tagmemd.backup.rows import changed_rows
 from tagmemd.backup.timeline import Timeline
+from tagmemd.backup.versions import NOTHING, Version
 from tagmemd.engine.change import Change, RowChange
 from tagmemd.engine.layout import CSV
-from tagmemd.engine.library import Capture, Library
+from tagmemd.engine.library import Library
 from tagmemd.errors import Refusal, from_os_error
 from tagmemd.messages import say
 from tagmemd.signals import Signal
@@ -54,6 +55,7 @@ class History:
         self.dir = library.state / "history"
         self.repository = Repository(self.dir)
         self.timeline = Timeline(self.repository)
+        self.present = Present(library)
         self.cache = RowCache(library.state / "history-cache.sqlite")
         # Announces each new tip, with the repository's lock held.
         self.snapshotted: Signal[str] = Signal()
@@ -113,11 +115,10 @@ class History:
     def record(self, occasion: Occasion) -> str:
         try:
             while True:
-                capture = self.library.capture()
-                with self.repository.lock:
-                    # A later capture may have been committed while this one waited for the lock.
-                    if capture.serial >= self._serial:
-                        commit = self._commit(capture, occasion)
+                with suppress(Moved), self.present.look() as look, self.repository.lock:
+                    # A later look may have been committed while this one waited for the lock.
+                    if look.serial >= self._serial:
+                        commit = self._commit(look, occasion)
                         break
         except OSError as error:
             raise from_os_error(error) from error
@@ -126,14 +127,16 @@ class History:
 
     def write_commit(self, files: Mapping[str, bytes], count: int, label: str, parents: Sequence[str]) -> str:
         """A verified commit with a snapshot's trailers, such as a merge. `advance` makes it the tip."""
-        return self._write(self.repository.write_tree(files), files, count, parents, Occasion(label))
+        return self._write(
+            self.repository.write_tree(files), files.get(CSV, b""), count, parents, Occasion(label)
+        )
 
-    def advance(self, expected: str | None, commit: str, files: Mapping[str, bytes] | None = None) -> bool:
+    def advance(self, expected: str | None, commit: str, files: Mapping[str, Content] | None = None) -> bool:
         """Move the tip forward, unless it is no longer `expected`."""
         with self.repository.lock:
             moved = self.repository.advance(expected, commit, files)
             if moved and commit != expected:
-                # A capture that is waiting for the lock shows the files from before this commit.
+                # A look that is waiting for the lock shows the files from before this commit.
                 self._serial = self.library.serial
                 self.snapshotted.announce(commit)
             return moved
@@ -190,27 +193,27 @@ class History:
         # What is pending has a story of its own, which says more than "before ...".
         return self.snapshot("" if self._pending else label)
 
-    def _commit(self, capture: Capture, occasion: Occasion) -> str:
+    def _commit(self, look: Look, occasion: Occasion) -> str:
         self.repository.prepare()
-        changes = [change for serial, change in self._pending if serial <= capture.serial]
+        changes = [change for serial, change in self._pending if serial <= look.serial]
         heads = self.repository.heads()
         parents = list(dict.fromkeys([*heads, *occasion.joins]))
-        tree = self.repository.write_tree(capture.files)
+        tree, csv = self.repository.write_blobs(*look.files), look.files.read(CSV)
         if len(heads) == len(parents) == 1 and not occasion.always and tree == self._tree(heads[0]):
             commit = heads[0]
         else:
             if not (story.one_line(occasion.label) or changes):
                 occasion = occasion._replace(label=say("history.found_changed" if heads else "history.first"))
-            commit = self._write(tree, capture.files, capture.count, parents, occasion, changes)
-        self.advance(heads[0] if heads else None, commit, capture.files)
-        self._serial = capture.serial
+            commit = self._write(tree, csv, look.count, parents, occasion, changes)
+        self.advance(heads[0] if heads else None, commit, {CSV: csv})
+        self._serial = look.serial
         del self._pending[: len(changes)]
         return commit
 
     def _write(
         self,
         tree: str,
-        files: Mapping[str, bytes],
+        csv: Content,
         count: int,
         parents: Sequence[str],
         occasion: Occasion,
@@ -221,7 +224,7 @@ class History:
             stamps += [self.timeline.get(parent).stamp for parent in parents]
         except Damaged:
             self.report_damage(self.dir)
-        rows = self._rows_since(parents[0] if parents else None, files.get(CSV, b""))
+        rows = self._rows_since(parents[0] if parents else None, csv)
         trailers = {"Stamp": story.next_stamp(max(stamps), datetime.now()), "Entries": str(count)}
         trailers |= story.row_trailers(rows, changes) | {"Undoes": occasion.undoes}
         # Two synced machines that make the same change in the same second must not write the same commit.
@@ -234,16 +237,16 @@ class History:
             self.cache.keep(commit, rows)
         return commit
 
-    def _rows_since(self, commit: str | None, csv: bytes) -> list[RowChange] | None:
+    def _rows_since(self, commit: str | None, csv: Content) -> list[RowChange] | None:
         # A snapshot matters most when the last one is damaged, so that only costs it these trailers.
-        with suppress(Refusal), self.repository.objects() as objects:
-            blob = objects.blobs(commit).get(CSV) if commit else None
-            return changed_rows(objects.blob(blob, CSV) if blob else b"", csv, limit=_MOST_PARSED)
+        with suppress(Refusal):
+            before = Version.of_commit(self.repository, commit) if commit else NOTHING
+            return changed_rows(before.read(CSV), csv, limit=_MOST_PARSED)
         return None
 
     def _tree(self, commit: str) -> str | None:
         with suppress(Damaged), self.repository.objects() as objects:
-            return str(objects.read(commit, Commit).tree, "ascii")
+            return objects.tree_of(commit)
         return None
 
     def _note(self, change: Change) -> None:

@@ -5,7 +5,8 @@ from pathlib import Path
 from tagmemd.backup.check import fault_in_pack, inventory, packed_names
 from tagmemd.backup.compaction import leftovers
 from tagmemd.backup.compaction.layout import Layout
-from tagmemd.backup.objects import is_sound, pieces
+from tagmemd.backup.content import pieces
+from tagmemd.backup.objects import is_sound
 from tagmemd.backup.progress import Report, each
 from tagmemd.backup.repository import Repository
 from tagmemd.messages import say

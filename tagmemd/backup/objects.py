@@ -2,28 +2,33 @@
 
 import glob
 import hashlib
+import mmap
 import os
 import struct
 import zlib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 from typing import Self, TypeVar
 
 from dulwich.errors import ApplyDeltaError, ChecksumMismatch, FileFormatException
 from dulwich.object_store import DiskObjectStore
-from dulwich.objects import Blob, Commit, ObjectID, ShaFile, Tree
+from dulwich.objects import Commit, ObjectID, ShaFile
+from dulwich.pack import Pack
 
 from tagmemd import durable
+from tagmemd.backup import trees
 from tagmemd.backup.chains import read_through_deltas
 from tagmemd.backup.compaction import leftovers
+from tagmemd.backup.compaction.layout import Layout
+from tagmemd.backup.content import PIECE, Content, OnDisk, Runs, in_pieces, pieces
+from tagmemd.backup.trees import Blobs
 from tagmemd.errors import Refusal
 from tagmemd.messages import say
 
 Kind = TypeVar("Kind", bound=ShaFile)
-FILE, FOLDER = 0o100644, 0o040000
-# Large files pass through in pieces of this size, so that none is held in memory a second time.
-PIECE = 1 << 20
+_KINDS = {1: "commit", 2: "tree", 3: "blob", 4: "tag"}
 _STAGED = "tmp_tagmemd_"
 # What dulwich raises on missing or mangled bytes. It checks the headers of packs with `assert`.
 UNREADABLE = (
@@ -37,16 +42,11 @@ class Damaged(Refusal):
         super().__init__("HISTORY_DAMAGED", say("history.unreadable", dir=git_dir.parent, what=what))
 
 
-def object_id(data: bytes, kind: str = "blob") -> str:
+def object_id(data: Content, kind: str = "blob") -> str:
     digest = hashlib.sha1(f"{kind} {len(data)}\0".encode())
-    digest.update(data)
+    for piece in (data,) if isinstance(data, bytes) else in_pieces(data):
+        digest.update(piece)
     return digest.hexdigest()
-
-
-def pieces(path: Path) -> Iterator[bytes]:
-    with path.open("rb") as file:
-        while piece := file.read(PIECE):
-            yield piece
 
 
 def is_sound(loose: Path) -> bool:
@@ -113,87 +113,110 @@ class Objects:
     def path(self, name: str) -> Path:
         return self.git_dir / "objects" / name[:2] / name[2:]
 
-    def is_packed(self, name: str) -> bool:
-        with suppress(*UNREADABLE):
-            return self.store.contains_packed(ObjectID(name.encode()))
-        return False
+    def unpacked(self, names: Iterable[str]) -> set[str]:
+        """Those of these objects that no pack holds."""
+        left = set(map(bytes.fromhex, names))
+        for pack in Layout(self.git_dir).packs():
+            with suppress(*UNREADABLE):
+                left -= _listed(pack.with_suffix(".idx"), left)
+        return {name.hex() for name in left}
 
     def read(self, name: str, kind: type[Kind]) -> Kind:
-        # A loose copy may stand in for a damaged pack, and may itself be packed while we look for it.
-        for source in (self._packed, self._loose, self._packed):
-            with suppress(*UNREADABLE):
-                found = source(name)
-                if isinstance(found, kind):
-                    return found
+        with suppress(*UNREADABLE):
+            found = ShaFile.from_raw_string(*self._whole(name))
+            if isinstance(found, kind):
+                return found
         raise Damaged(self.git_dir, name)
 
-    def blob(self, name: str, path: str | None = None) -> bytes:
+    def raw(self, name: str, kind: str) -> bytes:
+        number, data = self._whole(name)
+        if _KINDS[number] != kind:
+            raise Damaged(self.git_dir, name)
+        return data
+
+    def blob(self, name: str, path: str | None = None) -> Content:
         """`path` is where it may be checked out, which is far quicker to read than a chain of deltas."""
         with suppress(OSError):
-            if path and object_id(data := (self.git_dir.parent / path).read_bytes()) == name:
-                return data
-        for pack in () if self.path(name).exists() else self.store.packs:
+            if path and object_id(checked_out := OnDisk(self.git_dir.parent / path)) == name:
+                return checked_out
+        with suppress(*UNREADABLE):
+            if object_id(loose := self._loose(name)[1]) == name:
+                return loose
+        for pack in self._packs:
             with suppress(*UNREADABLE):
-                if object_id(data := read_through_deltas(pack, name)) == name:
-                    return data
-        return self.read(name, Blob).data
+                if object_id(packed := read_through_deltas(pack, name)) == name:
+                    return packed
+        return self.raw(name, "blob")
 
-    def blobs(self, commit: str) -> dict[str, str]:
-        """The id of each file in a commit, by path."""
-        found = {}
-        folders = [("", self.read(commit, Commit).tree)]
-        while folders:
-            prefix, tree = folders.pop()
-            for name, mode, item in self.read(tree.decode(), Tree).iteritems():
-                path = prefix + name.decode(errors="replace")
-                if mode == FOLDER:
-                    folders.append((f"{path}/", item))
-                elif mode & 0o170000 == 0o100000:
-                    found[path] = item.decode()
-        return found
+    def tree_of(self, commit: str) -> str:
+        return str(self.read(commit, Commit).tree, "ascii")
 
-    def write(self, data: bytes, kind: str = "blob") -> str:
-        """Store an object. A damaged file under its name is replaced."""
+    def blobs(self, commit: str, like: tuple[str, Blobs] | None = None) -> Blobs:
+        """`like` is a tree whose files are known. Then only the folders that differ from it are read."""
+        known, files = like or (None, {})
+        changed = dict(trees.differences(lambda name: self.raw(name, "tree"), known, self.tree_of(commit)))
+        return {path: blob for path, blob in {**files, **changed}.items() if blob}
+
+    def write(self, data: bytes, kind: str) -> str:
         name = object_id(data, kind)
-        path = self.path(name)
-        if is_sound(path) or (not path.exists() and self.is_packed(name)):
-            return name
-        self.place(path, _deflate(f"{kind} {len(data)}\0".encode(), data))
-        if not is_sound(path):
-            path.unlink()
-            raise Refusal("VERIFY", say("history.read_back", path=path))
+        self._keep(self.unpacked([name]), kind, lambda _: data)
         return name
 
-    def write_tree(self, blobs: Mapping[str, str]) -> str:
-        tree = Tree()
-        folders: dict[str, dict[str, str]] = {}
-        for path, blob in blobs.items():
-            name, _, rest = path.partition("/")
-            if rest:
-                folders.setdefault(name, {})[rest] = blob
-            else:
-                tree.add(os.fsencode(name), FILE, ObjectID(blob.encode()))
-        for name, inside in folders.items():
-            tree.add(os.fsencode(name), FOLDER, ObjectID(self.write_tree(inside).encode()))
-        return self.write(tree.as_raw_string(), "tree")
+    def write_tree(self, blobs: Blobs, load: Callable[[str], Content]) -> str:
+        """`load` gives the content at a path, and is asked only for what is not stored yet."""
+        folders = trees.build(blobs, lambda data: object_id(data, "tree"))
+        paths = {blob: path for path, blob in blobs.items()}
+        unpacked = self.unpacked([*paths, *folders])
+        self._keep(unpacked & paths.keys(), "blob", lambda name: load(paths[name]))
+        self._keep(unpacked & folders.keys(), "tree", folders.__getitem__)
+        return next(reversed(folders))
 
     def place(self, path: Path, content: Iterable[bytes]) -> None:
         put(self.git_dir, path, content)
         self._written |= {path.parent, path.parent.parent}
 
-    def _loose(self, name: str) -> ShaFile:
-        head, _, body = zlib.decompress(self.path(name).read_bytes()).partition(b"\0")
-        number = {b"commit": 1, b"tree": 2, b"blob": 3, b"tag": 4}[head.split(b" ")[0]]
-        return ShaFile.from_raw_string(number, body, verify_sha=ObjectID(name.encode()))
+    @cached_property
+    def _packs(self) -> list[Pack]:
+        return self.store.packs
 
-    def _packed(self, name: str) -> ShaFile:
-        return self.store[ObjectID(name.encode())]
+    def _keep(self, names: Iterable[str], kind: str, load: Callable[[str], Content]) -> None:
+        """A damaged file under an object's name is replaced."""
+        for name in names:
+            if not is_sound(path := self.path(name)):
+                self.place(path, _deflate(kind, load(name)))
+                if not is_sound(path):
+                    path.unlink()
+                    raise Refusal("VERIFY", say("history.read_back", path=path))
+
+    def _whole(self, name: str) -> tuple[int, bytes]:
+        # A loose copy may stand in for a damaged pack, and may itself be packed while we look for it.
+        for source in (self._packed, self._loose, self._packed):
+            with suppress(*UNREADABLE):
+                number, content = source(name)
+                if object_id(data := content[:], _KINDS[number]) == name:
+                    return number, data
+        raise Damaged(self.git_dir, name)
+
+    def _loose(self, name: str) -> tuple[int, Content]:
+        first, *rest = map(zlib.decompressobj().decompress, pieces(self.path(name)))
+        head, _, first = first.partition(b"\0")
+        return list(_KINDS.values()).index(head.split()[0].decode()) + 1, Runs([first, *rest])
+
+    def _packed(self, name: str) -> tuple[int, Content]:
+        return self.store.get_raw(ObjectID(name.encode()))
 
 
-def _deflate(head: bytes, data: bytes) -> Iterator[bytes]:
-    # Level 1 takes a third of the default's time, and compaction replaces the result anyway.
-    deflater = zlib.compressobj(1)
-    yield deflater.compress(head)
-    for start in range(0, len(data), PIECE):
-        yield deflater.compress(memoryview(data)[start : start + PIECE])
+def _listed(index: Path, names: set[bytes]) -> set[bytes]:
+    """Which of these ids a pack's index has. Asking dulwich for each of thousands takes ten times as long."""
+    with index.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as table:
+        # In version 2 the sorted ids follow a count of those up to each first byte.
+        starts = [1032 + 20 * count for count in (0, *struct.unpack_from(">256L", table, 8))]
+        return {name for name in names if table.find(name, starts[name[0]], starts[name[0] + 1]) >= 0}
+
+
+def _deflate(kind: str, content: Content) -> Iterator[bytes]:
+    # Compressing a large file would take most of a snapshot's time, and compaction soon replaces the result.
+    deflater = zlib.compressobj(1 if len(content) < 4 * PIECE else 0)
+    yield deflater.compress(f"{kind} {len(content)}\0".encode())
+    yield from map(deflater.compress, in_pieces(content))
     yield deflater.flush()

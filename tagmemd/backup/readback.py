@@ -4,6 +4,7 @@ import hashlib
 from codecs import BOM_UTF8
 from typing import Any, NamedTuple
 
+from tagmemd.backup.content import Content, in_pieces
 from tagmemd.backup.repository import Repository, is_library_file
 from tagmemd.backup.rows import count_rows
 from tagmemd.backup.story import Snapshot
@@ -30,17 +31,18 @@ def read_back(history: Repository, backup: Repository, snapshot: Snapshot) -> Re
             copy = there.blob(stored[name])
             same = {"sameBytes": len(copy) == length, "sameSha": _measure(copy)[1] == digest}
             # An editor's BOM in the original is no fault of the copy, and must not leave a person unprotected.
-            checks.append(
-                {"name": name, **same, "noBom": not copy.startswith(BOM_UTF8), "ok": all(same.values())}
-            )
+            checks.append({"name": name, **same, "noBom": copy[:3] != BOM_UTF8, "ok": all(same.values())})
             size += length
             records = count_rows(copy) if name == CSV else records
-        dictionary = Dictionary.parse(there.blob(stored[DICTIONARY]), DICTIONARY)
+        dictionary = Dictionary.parse(there.blob(stored[DICTIONARY])[:], DICTIONARY)
     checks.append({"name": "records", "ok": snapshot.entries in (records, None), "count": records})
     # Thousands of cards would swamp the reply.
     shown = [check for check in checks if not check["ok"] or not check["name"].startswith(f"{CARDS}/")]
     return ReadBack(shown, [check["name"] for check in shown[:-1]], size, records, dictionary)
 
 
-def _measure(data: bytes) -> tuple[int, bytes]:
-    return len(data), hashlib.sha256(data).digest()
+def _measure(data: Content) -> tuple[int, bytes]:
+    digest = hashlib.sha256()
+    for piece in in_pieces(data):
+        digest.update(piece)
+    return len(data), digest.digest()

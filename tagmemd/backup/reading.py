@@ -1,13 +1,13 @@
 """The questions that a person asks of the history: what happened, what differs, and what became of an entry."""
 
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, nullcontext, suppress
 from typing import Any
 
 from tagmemd.backup import versions
 from tagmemd.backup.history import History
-from tagmemd.backup.rows import find_row
-from tagmemd.backup.story import Snapshot
+from tagmemd.backup.rows import find_row, first_appended
+from tagmemd.backup.story import MOST_LISTED, Snapshot
 from tagmemd.backup.timeline import parse_day
 from tagmemd.backup.versions import NOTHING, Version
 from tagmemd.engine.change import RowChange
@@ -48,8 +48,13 @@ def summary(history: History) -> dict[str, Any]:
     }
 
 
-def present(history: History) -> Version:
-    return Version.of_files(history.library.capture().files) if history.library.ready else NOTHING
+@contextmanager
+def present(history: History) -> Iterator[Version]:
+    if history.library.ready:
+        with history.present.look() as look:
+            yield look.files
+    else:
+        yield NOTHING
 
 
 def sides(history: History, snapshot: Snapshot) -> tuple[Version, Version]:
@@ -70,7 +75,15 @@ def rows_of(history: History, snapshot: Snapshot) -> list[RowChange]:
 
 def changes(history: History, name: str, offset: int, limit: int) -> dict[str, Any]:
     snapshot = history.timeline.find(name)
-    described = versions.describe(*sides(history, snapshot), rows_of(history, snapshot), offset, limit)
+    old, new = sides(history, snapshot)
+    # An import may add more rows than could be parsed for the sake of one page.
+    earlier = history.timeline.get(snapshot.parents[0]).entries if snapshot.parents else 0
+    added = snapshot.entries - earlier if snapshot.entries and earlier is not None else 0
+    if added > MOST_LISTED and (first := first_appended(old.read(CSV), new.read(CSV), offset + limit)):
+        rows = [RowChange(None, entry) for entry in first]
+        described = versions.describe(old, new, rows, offset, limit, more_added=added - len(rows))
+    else:
+        described = versions.describe(old, new, rows_of(history, snapshot), offset, limit)
     return {"ok": True, "snapshot": snapshot.view(), **described}
 
 
@@ -78,8 +91,8 @@ def diff(history: History, start: str, end: str, offset: int, limit: int) -> dic
     """Without `end`, up to the library as it is now."""
     first, last = history.timeline.find(start), history.timeline.find(end) if end else None
     old = Version.of_commit(history.repository, first.commit)
-    new = Version.of_commit(history.repository, last.commit) if last else present(history)
-    described = versions.describe(old, new, versions.rows_between(old, new), offset, limit)
+    with nullcontext(Version.of_commit(history.repository, last.commit)) if last else present(history) as new:
+        described = versions.describe(old, new, versions.rows_between(old, new), offset, limit)
     return {"ok": True, "from": first.view(), "to": last and last.view(), **described}
 
 

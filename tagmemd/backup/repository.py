@@ -9,7 +9,7 @@ import re
 import shutil
 import threading
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -20,8 +20,10 @@ from dulwich.refs import DiskRefsContainer, Ref
 from tagmemd import durable
 from tagmemd.backup import worktree
 from tagmemd.backup.compaction.layout import Layout
-from tagmemd.backup.objects import UNREADABLE, Damaged, Objects, put, sweep
+from tagmemd.backup.content import Content
+from tagmemd.backup.objects import UNREADABLE, Damaged, Objects, object_id, put, sweep
 from tagmemd.backup.refs import MAIN, move_main
+from tagmemd.backup.trees import Blobs
 from tagmemd.engine.layout import is_tracked
 
 # Where we last put `main`. It keeps every snapshot reachable after a person rewinds the branch.
@@ -29,7 +31,7 @@ NEWEST = "refs/tagmemd/newest"
 COMMIT_ID = re.compile("[0-9a-f]{40}")
 _ON_MAIN = f"ref: {MAIN}\n".encode()
 # Without this file, a global `autocrlf` changes the line ends of whatever stock git checks out.
-_ATTRIBUTES = {".gitattributes": b"* -text\n"}
+_ATTRIBUTES, _NO_CONVERSION = ".gitattributes", b"* -text\n"
 _SKELETON = {
     # `git gc` is welcome when asked for; an automatic one would run beside compaction.
     "config": b"[core]\n\trepositoryformatversion = 0\n\tfilemode = false\n\tbare = false\n"
@@ -48,6 +50,8 @@ class Repository:
         self.set_aside = self.git_dir / "tagmemd-damaged"
         # Held to move the refs. Take the library's lock before this one, never after.
         self.lock = threading.RLock()
+        # The tree last written and its files, from which most other trees differ little.
+        self._last_written: tuple[str, Blobs] | None = None
 
     def exists(self) -> bool:
         return (self.git_dir / "objects").is_dir()
@@ -108,16 +112,31 @@ class Repository:
     def descends(self, commit: str, ancestor: str) -> bool:
         return any(found.id.decode() == ancestor for found in self.walk([commit]))
 
+    def blobs(self, commit: str) -> Blobs:
+        with self.objects() as objects:
+            with suppress(Damaged):
+                return objects.blobs(commit, self._last_written)
+            return objects.blobs(commit)
+
     def files(self, commit: str) -> dict[str, bytes]:
         """The library's files as a commit holds them."""
         with self.objects() as objects:
-            blobs = objects.blobs(commit)
-            return {path: objects.blob(blob) for path, blob in blobs.items() if is_library_file(path)}
+            blobs = self.blobs(commit).items()
+            return {path: objects.blob(blob)[:] for path, blob in blobs if is_library_file(path)}
 
     def write_tree(self, files: Mapping[str, bytes]) -> str:
+        blobs = {path: object_id(data) for path, data in files.items() if worktree.is_safe(path)}
+        return self.write_blobs(blobs, files.__getitem__)
+
+    def write_blobs(self, blobs: Blobs, load: Callable[[str], Content]) -> str:
+        """Like `write_tree`, for files whose ids are known. Only those that are not stored yet are loaded."""
+        blobs = {**blobs, _ATTRIBUTES: object_id(_NO_CONVERSION)}
         with self.objects() as objects:
-            kept = {path: data for path, data in files.items() if worktree.is_safe(path)} | _ATTRIBUTES
-            return objects.write_tree({path: objects.write(data) for path, data in kept.items()})
+            tree = objects.write_tree(
+                blobs, lambda path: _NO_CONVERSION if path == _ATTRIBUTES else load(path)
+            )
+        self._last_written = tree, blobs
+        return tree
 
     def write_commit(self, tree: str, message: str, parents: Sequence[str]) -> str:
         """Made by hand, so that no hook, signing or line-end setting of the user's takes part."""
@@ -133,7 +152,7 @@ class Repository:
         with self.objects() as objects:
             return objects.write(commit.as_raw_string(), "commit")
 
-    def advance(self, expected: str | None, commit: str, files: Mapping[str, bytes] | None = None) -> bool:
+    def advance(self, expected: str | None, commit: str, files: Mapping[str, Content] | None = None) -> bool:
         """Make `commit` the tip, unless the tip is no longer `expected`. Its `files` save reading it back."""
         with self.lock:
             if self.tip() != expected:
@@ -171,7 +190,7 @@ class Repository:
         path.chmod(0o600)
         durable.rename(path, self.set_aside / f"{time.time_ns()}-{path.parent.name}-{path.name}")
 
-    def _show(self, commit: str, main: str | None, tip: str | None, files: Mapping[str, bytes]) -> None:
+    def _show(self, commit: str, main: str | None, tip: str | None, files: Mapping[str, Content]) -> None:
         if self._read("HEAD") == _ON_MAIN:
             self._check_out(commit, [main, tip], files)
         if main is None:
@@ -179,15 +198,15 @@ class Repository:
         elif main != commit:
             move_main(self.git_dir, main.encode(), commit.encode())
 
-    def _check_out(self, commit: str, earlier: Sequence[str | None], files: Mapping[str, bytes]) -> None:
+    def _check_out(self, commit: str, earlier: Sequence[str | None], files: Mapping[str, Content]) -> None:
+        versions: list[Blobs] = []
+        for version in filter(None, set(earlier)):
+            try:
+                versions.append(self.blobs(version))
+            except Damaged:
+                versions.append(worktree.indexed(self.git_dir))
         with self.objects() as objects:
-            versions: list[worktree.Blobs] = []
-            for version in filter(None, set(earlier)):
-                try:
-                    versions.append(objects.blobs(version))
-                except Damaged:
-                    versions.append(worktree.indexed(self.git_dir))
-            worktree.refresh(objects, objects.blobs(commit), versions, files)
+            worktree.refresh(objects, self.blobs(commit), versions, files)
 
     def _read(self, name: str) -> bytes:
         try:

@@ -1,11 +1,11 @@
 """Puts an earlier state back, as a new snapshot. The present is kept first, so a restore can be undone."""
 
-from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
 from tagmemd.backup import reading, sources, versions
 from tagmemd.backup.backups import Backups
+from tagmemd.backup.objects import object_id
 from tagmemd.backup.progress import Report, unreported
 from tagmemd.backup.rows import count_rows, find_row
 from tagmemd.backup.sources import Source
@@ -20,33 +20,34 @@ from tagmemd.messages import say
 
 
 def preview(backups: Backups, stamp: str, path: str, offset: int, limit: int) -> dict[str, Any]:
-    source = sources.find(backups, stamp, path)
-    account = _inspect(source, backups.library)
-    now = backups.library.capture().files if backups.library.ready else {}
-    old, new = Version.of_files(now), Version.of_files(_outcome(source, now))
-    described = versions.describe(old, new, versions.rows_between(old, new), offset, limit)
+    with reading.present(backups.history) as old:
+        source = sources.find(backups, stamp, path, old.ids)
+        account, new = _inspect(source, backups.library), _outcome(source, old)
+        described = versions.describe(old, new, versions.rows_between(old, new), offset, limit)
     return {"ok": True, "dryRun": True, **account, **described}
 
 
 def restore(backups: Backups, stamp: str, path: str = "", report: Report = unreported) -> dict[str, Any]:
     library, history, report = backups.library, backups.history, backups.stoppable(report)
-    source = sources.find(backups, stamp, path)
+    source = _find(backups, stamp, path)
     account = _inspect(source, library)
     folder = backups.folder()
     safety = _back_up_first(backups, report)
     with library.writing(allow_damage=True):
         before = library.snapshot_first(say("history.before_restore")) if library.ready else None
-        now = library.capture().files if library.ready else {}
-        outcome = _outcome(source, now)
-        if files := {name: outcome.get(name) for name in now | outcome if now.get(name) != outcome.get(name)}:
+        with reading.present(history) as now:
+            outcome = _outcome(source, now)
+            files = {name: outcome.file(name) for name in versions.changed_paths(now, outcome)}
+        if files:
             library.replace(files, say("history.restored", stamp=source.stamp))
         # The data directory's backup.json is back on its defaults if the directory had been lost.
         if before is None and folder and not backups.watermark().dir:
             backups.watermark().update(backupDir=str(folder.dir))
-        after = library.capture()
+        after = library.file.read()
         commit = history.try_snapshot()
     pre_snapshot = history.timeline.get(before).stamp if before else None
-    if (count := count_rows(after.files[CSV])) != account["entryCount"]:
+    count = account["entryCount"] if object_id(after) == source.files.ids[CSV] else count_rows(after)
+    if count != account["entryCount"]:
         text = say("history.recount", got=count, want=account["entryCount"], stamp=pre_snapshot or "")
         raise Refusal("VERIFY", text, preSnapshot=pre_snapshot, **safety)
     with suppress(Refusal, OSError):
@@ -69,8 +70,8 @@ def restore_entry(backups: Backups, entry_id: str, stamp: str, path: str, *, dry
     library, history = backups.library, backups.history
     entry_id = reading.known_id(history, entry_id)
     if stamp.strip() or path.strip():
-        source = sources.find(backups, stamp, path)
-        stamp, wanted = source.stamp, find_row(source.files.get(CSV, b""), entry_id)
+        source = _find(backups, stamp, path)
+        stamp, wanted = source.stamp, find_row(source.files.read(CSV), entry_id)
         if wanted is None:
             raise Refusal("NOT_FOUND", say("history.not_in_snapshot", id=entry_id[:60], stamp=stamp))
     else:
@@ -98,6 +99,11 @@ def restore_entry(backups: Backups, entry_id: str, stamp: str, path: str, *, dry
     }
 
 
+def _find(backups: Backups, stamp: str, path: str) -> Source:
+    with reading.present(backups.history) as now:
+        return sources.find(backups, stamp, path, now.ids)
+
+
 def _retirement(library: Library, entry_id: str) -> str:
     successors = library.table.successors.get(entry_id)
     return say("history.still_superseded", ids=successors[-1]) if successors else ""
@@ -105,14 +111,14 @@ def _retirement(library: Library, entry_id: str) -> str:
 
 def _inspect(source: Source, library: Library) -> dict[str, Any]:
     """Refuse a source that could not serve as a library, and say what it holds."""
-    if CSV not in source.files:
+    if CSV not in source.files.ids:
         raise Refusal("BAD_SOURCE", say("history.no_entries", stamp=source.stamp))
     name = f"{source.stamp}: {CSV}" if source.commit else str(source.place)
-    data = source.files.get(DICTIONARY)
+    data = source.files.file(DICTIONARY)
     dictionary = (
         library.dictionary if data is None else Dictionary.parse(data, f"{source.stamp}: {DICTIONARY}")
     )
-    count = count_rows(source.files[CSV], name)
+    count = count_rows(source.files.read(CSV), name)
     swapped = dictionary.data != library.dictionary.data
     if data is None:
         note = say("history.dictionary_absent")
@@ -129,10 +135,12 @@ def _inspect(source: Source, library: Library) -> dict[str, Any]:
     }
 
 
-def _outcome(source: Source, now: Mapping[str, bytes]) -> dict[str, bytes]:
+def _outcome(source: Source, now: Version) -> Version:
     """The library's files after a restore. It needs a dictionary and an index, so those always stay."""
-    kept = now.keys() & {DICTIONARY, INDEX} if source.is_whole else now.keys()
-    return {name: now[name] for name in kept} | source.files
+    given = source.files
+    kept = now.ids.keys() & {DICTIONARY, INDEX} if source.is_whole else now.ids.keys()
+    ids = {name: now.ids[name] for name in kept} | dict(given.ids)
+    return Version(ids, lambda name: (given if name in given.ids else now).load(name))
 
 
 def _back_up_first(backups: Backups, report: Report) -> dict[str, Any]:

@@ -1,7 +1,9 @@
 """Which rows differ between two versions of the CSV, found without parsing the parts that they share."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 
+from tagmemd.backup.content import Content, in_pieces
 from tagmemd.engine.change import RowChange, compare
 from tagmemd.engine.entry import Entry
 from tagmemd.engine.layout import CSV
@@ -10,19 +12,42 @@ from tagmemd.engine.sheet import read_sheet
 _BLOCK = 1 << 15
 # How far past its old place a block is looked for.
 _REACH = 1 << 18
+# Stops at a quoted cell that does not end. A quote in the middle of a cell, as in 5", opens none.
+_CLOSED = re.compile(rb"""(?:[^"]++|(?<=[^,\n])"|"(?:[^"]++|"")*+")*+""")
 
 
-def changed_rows(old: bytes, new: bytes, *, limit: int | None = None) -> list[RowChange] | None:
+def changed_rows(old: Content, new: Content, *, limit: int | None = None) -> list[RowChange] | None:
     """None if that takes parsing more than `limit` bytes."""
-    for versions in (_differing(old, new), (old, new)):
-        if limit is not None and sum(map(len, versions)) > limit:
+    whole = [slice(0, len(old))], [slice(0, len(new))]
+    for spans in (_differing(old, new) or whole, whole):
+        if limit is not None and sum(span.stop - span.start for side in spans for span in side) > limit:
             break
+        versions = (
+            b"".join(map(data.__getitem__, side)) for data, side in zip((old, new), spans, strict=True)
+        )
         sheets = [read_sheet(data, CSV) if data else None for data in versions]
-        # A stray quote can put the edge of a block inside a cell, which then reads as damage.
-        if versions == (old, new) or not any(sheet and sheet.damage for sheet in sheets):
+        # An unclosed quote can put the edge of a block inside a cell, which then reads as damage.
+        if spans is whole or not any(sheet and sheet.damage for sheet in sheets):
             before, after = (sheet.entries if sheet else () for sheet in sheets)
             return compare(before, after)
     return None
+
+
+def first_appended(old: Content, new: Content, count: int) -> list[Entry] | None:
+    """The first rows that `new` has after all of `old`. None if it differs in any other way."""
+    header, entries = header_line(new), list[Entry]()
+    same = all(
+        piece == other[: len(piece)] for piece, other in zip(in_pieces(old), in_pieces(new), strict=False)
+    )
+    if not (header and same and len(old) < len(new) and old[-1:] in (b"", b"\n")):
+        return None
+    for block in _blocks(new, len(old) or len(header)):
+        if (sheet := read_sheet(header + block, CSV)).damage:
+            return None
+        entries += sheet.entries
+        if len(entries) >= count:
+            break
+    return entries[:count]
 
 
 def entries_after(
@@ -45,69 +70,76 @@ def entries_after(
     return entries
 
 
-def find_row(data: bytes, entry_id: str) -> Entry | None:
+def find_row(data: Content, entry_id: str) -> Entry | None:
     header = header_line(data)
     wanted = entry_id.encode()
     near = header + b"".join(block for block in _blocks(data, len(header)) if wanted in block)
     sheet = read_sheet(near, CSV) if header else None
     if data and (sheet is None or sheet.damage):
-        sheet = read_sheet(data, CSV)
+        sheet = read_sheet(data[:], CSV)
     return next((entry for entry in sheet.entries if entry.id == entry_id), None) if sheet else None
 
 
-def count_rows(data: bytes, name: str = CSV) -> int:
+def count_rows(data: Content, name: str = CSV) -> int:
     """Parsed a block at a time, so that a large file's entries are never all in memory twice."""
     header = header_line(data)
     count = 0
     for block in _blocks(data, len(header)) if header else ():
         sheet = read_sheet(header + block, name)
         if sheet.damage:
-            return read_sheet(data, name).count
+            return read_sheet(data[:], name).count
         count += sheet.count
-    return count or read_sheet(data, name).count
+    return count or read_sheet(data[:], name).count
 
 
-def _differing(old: bytes, new: bytes) -> tuple[bytes, bytes]:
-    """Both files without the runs of rows that they have in common."""
+def _differing(old: Content, new: Content) -> tuple[list[slice], list[slice]] | None:
+    """The header of both files, and their parts outside the runs of rows that they have in common."""
     header = header_line(old)
-    if not header or not new.startswith(header):
-        return old, new
-    only_old, only_new, done = [header], [], 0
+    if not header or new[: len(header)] != header:
+        return None
+    only_old, only_new, read, done = [slice(0, len(header))], [], len(header), 0
     for block, at in located(old, new):
         if at < 0:
-            only_old.append(block)
+            only_old.append(slice(read, read + len(block)))
         else:
-            only_new.append(new[done:at])
+            only_new += [slice(done, at)] * (at > done)
             done = at + len(block)
-    return b"".join(only_old), b"".join([*only_new, new[done:]])
+        read += len(block)
+    return only_old, [*only_new, slice(done, len(new))]
 
 
-def located(old: bytes, new: bytes) -> Iterator[tuple[bytes, int]]:
+def located(old: Content, new: Content) -> Iterator[tuple[bytes, int]]:
     """Each run of rows in `old`, and where `new` has it too, or -1. Both files have the same header."""
     position = len(header_line(old))
     for block in _blocks(old, position):
-        found = position
-        if not new.startswith(block, position):
-            found = new.find(block, position, position + len(block) + _REACH)
-        if found >= 0 and new[found - 1] == ord("\n") and block.endswith(b"\n"):
-            position = found + len(block)
-            yield block, found
+        # With the line break before it, a block is found only where a row starts.
+        wanted, start = b"\n" + block, position - 1
+        found = 0
+        if new[start : start + len(wanted)] != wanted:
+            found = new[start : start + len(wanted) + _REACH].find(wanted)
+        if found >= 0 and block.endswith(b"\n"):
+            yield block, position + found
+            position += found + len(block)
         else:
             yield block, -1
 
 
-def header_line(data: bytes) -> bytes:
+def header_line(data: Content) -> bytes:
     """The first line of a file in the standard form. Any other file has to be read whole."""
-    return data[: data.find(b"\n") + 1] if data.startswith((b"id,", b"\xef\xbb\xbfid,")) else b""
+    start = data[:_REACH]
+    return start[: start.find(b"\n") + 1] if start.startswith((b"id,", b"\xef\xbb\xbfid,")) else b""
 
 
-def _blocks(data: bytes, start: int) -> Iterator[bytes]:
+def _blocks(data: Content, start: int) -> Iterator[bytes]:
     """Runs of whole rows: each ends at a line break outside quotes."""
-    while start < len(data):
-        end = data.find(b"\n", start + _BLOCK) + 1 or len(data)
-        quotes = data.count(b'"', start, end)
-        while quotes % 2 and end < len(data):
-            line, end = end, data.find(b"\n", end) + 1 or len(data)
-            quotes += data.count(b'"', line, end)
-        yield data[start:end]
-        start = end
+    size = _BLOCK
+    while start + size < len(data):
+        window = data[start : start + size]
+        end = window.rfind(b"\n") + 1
+        while (closed := _CLOSED.match(window, 0, end)) and closed.end() < end:
+            end = window.rfind(b"\n", 0, closed.end()) + 1
+        if end:
+            yield window[:end]
+        start, size = start + end, _BLOCK if end else 2 * size
+    if start < len(data):
+        yield data[start:]

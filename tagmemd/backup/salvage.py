@@ -10,10 +10,11 @@ from dulwich.object_format import SHA1
 from dulwich.objects import Commit, ObjectID, object_class
 from dulwich.pack import OFS_DELTA, REF_DELTA, PackData
 
-from tagmemd.backup.check import Lacks, checksum, inventory, lacking
+from tagmemd.backup.check import Needs, checksum, inventory
 from tagmemd.backup.compaction.layout import Layout
 from tagmemd.backup.compaction.objects import COMMIT, load_pack, read_packed
-from tagmemd.backup.objects import UNREADABLE, Damaged, pieces
+from tagmemd.backup.content import pieces
+from tagmemd.backup.objects import UNREADABLE, Damaged
 from tagmemd.backup.progress import Report, each
 from tagmemd.backup.repository import Repository
 from tagmemd.backup.story import Snapshot
@@ -59,11 +60,11 @@ def rechain(repository: Repository, report: Report) -> str | None:
         tip, parents = _bridge_gaps(commits, repository.tip())
         # What stands for each commit in the new history: itself, a copy, or what stood for its parents.
         standing: dict[str, list[str]] = {}
-        trees: Lacks = {}
+        needs = Needs(objects, held)
         for name in each(list(TopologicalSorter(parents).static_order()), say("backup.rescuing"), report):
             commit = commits[name]
             standing[name] = list(dict.fromkeys(new for old in parents[name] for new in standing[old]))
-            if not lacking(objects, commit.tree.decode(), held, trees):
+            if not needs.lacking(commit.tree.decode()):
                 commit.parents = [ObjectID(parent.encode()) for parent in standing[name]]
                 standing[name] = [objects.write(commit.as_raw_string(), "commit")]
     return next(iter(standing[tip]), None) if tip else None

@@ -9,8 +9,10 @@ from tagmemd.backup import flat
 from tagmemd.backup.backups import Backups
 from tagmemd.backup.folder import typed_path
 from tagmemd.backup.objects import Damaged
-from tagmemd.backup.repository import Repository
+from tagmemd.backup.repository import Repository, is_library_file
 from tagmemd.backup.timeline import Timeline
+from tagmemd.backup.trees import Blobs
+from tagmemd.backup.versions import Version
 from tagmemd.engine.layout import CSV, DICTIONARY, INDEX, LEDGER, MISSES, Layout, read_if_present
 from tagmemd.engine.sheet import check_size
 from tagmemd.errors import Refusal
@@ -21,7 +23,7 @@ _EXACT = re.compile(r"\d{8}-\d{6}|(?!\d{8}$)[0-9a-f]{7,40}")
 
 class Source(NamedTuple):
     stamp: str
-    files: dict[str, bytes]
+    files: Version
     # The repository, or else the CSV file.
     place: Path
     # A flat set or a lone CSV knows nothing of cards, so what it lacks stays as it is.
@@ -30,14 +32,15 @@ class Source(NamedTuple):
     repository: Repository | None = None
 
 
-def find(backups: Backups, stamp: str, path: str) -> Source:
+def find(backups: Backups, stamp: str, path: str, present: Blobs) -> Source:
+    """Files that are as in `present` are read only when asked for."""
     stamp = stamp.strip()
     if path.strip():
-        return _at(typed_path(path), stamp)
+        return _at(typed_path(path), stamp, present)
     if not stamp:
         raise Refusal("NO_SNAPSHOT", say("history.which"))
     try:
-        return _in_repository(backups.history.repository, stamp, backups.history.timeline)
+        return _in_repository(backups.history.repository, stamp, present, backups.history.timeline)
     except Refusal as refusal:
         folder = backups.folder()
         if not folder or refusal.code == "AMBIGUOUS":
@@ -49,11 +52,11 @@ def find(backups: Backups, stamp: str, path: str) -> Source:
         for repository in filter(None, [backups.other_copy(), *folder.predecessors()]):
             with suppress(Refusal):
                 if _EXACT.fullmatch(exact):
-                    return _in_repository(repository, exact)
+                    return _in_repository(repository, exact, present)
         raise
 
 
-def _at(path: Path, stamp: str) -> Source:
+def _at(path: Path, stamp: str, present: Blobs) -> Source:
     if not path.exists():
         raise Refusal("SOURCE_MISSING", say("history.source_missing", path=path))
     if named := flat.SET.fullmatch(path.name):
@@ -63,14 +66,14 @@ def _at(path: Path, stamp: str) -> Source:
     for repository in (Repository(path), Repository(path, bare=True)):
         # A data directory may be somebody's repository too, and then its files are what counts.
         if repository.exists() and (stamp or repository.is_ours() or not (path / CSV).is_file()):
-            return _in_repository(repository, stamp or "main")
+            return _in_repository(repository, stamp or "main", present)
     for layout in (Layout(path), Layout(path.parent)):
         if layout.csv.is_file() and path in (layout.root, layout.store):
             return _data_directory(layout)
-    return _in_backup_folder(path, stamp)
+    return _in_backup_folder(path, stamp, present)
 
 
-def _in_backup_folder(path: Path, stamp: str) -> Source:
+def _in_backup_folder(path: Path, stamp: str, present: Blobs) -> Source:
     stamps = flat.stamps(path)
     repositories = [
         found for child in sorted(path.glob("tagmemd-*")) if (found := Repository(child)).exists()
@@ -81,7 +84,7 @@ def _in_backup_folder(path: Path, stamp: str) -> Source:
         choices = "".join(f"\n  {found.dir}  {_newest(found)}" for found in repositories)
         raise Refusal("AMBIGUOUS", say("history.several_libraries", path=path, choices=choices))
     if repositories:
-        return _in_repository(repositories[0], stamp or "main")
+        return _in_repository(repositories[0], stamp or "main", present)
     if stamps:
         raise Refusal("NO_SNAPSHOT", say("history.no_set", name=stamp[:40], stamps=", ".join(stamps[:10])))
     raise Refusal("NO_SNAPSHOT", say("history.no_backup_here", path=path))
@@ -94,14 +97,27 @@ def _newest(repository: Repository) -> str:
     return ""
 
 
-def _in_repository(repository: Repository, name: str, timeline: Timeline | None = None) -> Source:
+def _in_repository(
+    repository: Repository, name: str, present: Blobs, timeline: Timeline | None = None
+) -> Source:
     snapshot = (timeline or Timeline(repository)).find(name)
-    files = repository.files(snapshot.commit)
+    stored = Version.of_commit(repository, snapshot.commit)
+    # Damage must show now, while another copy can still be tried.
+    wanted = {
+        CSV,
+        DICTIONARY,
+        *(path for path, _ in stored.ids.items() - present.items()),
+    } & stored.ids.keys()
+    with repository.objects() as objects:
+        read = {path: objects.blob(stored.ids[path]) for path in filter(is_library_file, wanted)}
+    files = Version(stored.ids, lambda path: read[path] if path in read else stored.load(path))
     return Source(snapshot.stamp, files, repository.dir, commit=snapshot.commit, repository=repository)
 
 
 def _flat(folder: Path, stamp: str) -> Source:
-    return Source(stamp, flat.files(folder, stamp), flat.paths(folder, stamp)[CSV], is_whole=False)
+    return Source(
+        stamp, Version.of_files(flat.files(folder, stamp)), flat.paths(folder, stamp)[CSV], is_whole=False
+    )
 
 
 def _data_directory(layout: Layout) -> Source:
@@ -109,6 +125,7 @@ def _data_directory(layout: Layout) -> Source:
     return Source(layout.root.name, _read({name: layout.root / name for name in names}), layout.csv)
 
 
-def _read(paths: dict[str, Path]) -> dict[str, bytes]:
+def _read(paths: dict[str, Path]) -> Version:
     check_size(paths[CSV].stat().st_size, paths[CSV])
-    return {name: data for name, path in paths.items() if (data := read_if_present(path)) is not None}
+    found = {name: read_if_present(path) for name, path in paths.items()}
+    return Version.of_files({name: data for name, data in found.items() if data is not None})

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from tagmemd.backup import reading, story, versions
 from tagmemd.backup.history import History
 from tagmemd.backup.story import LOGS, Snapshot
+from tagmemd.backup.versions import Version
 from tagmemd.engine.change import RowChange
 from tagmemd.engine.layout import CSV
 from tagmemd.engine.story import some, title
@@ -70,7 +71,9 @@ def undo(
 
 def _reverse(history: History, target: _Target) -> _Reversal:
     before, after = reading.sides(history, target.snapshot)
-    now, by_id, wanted = reading.present(history), history.library.table.by_id, set(target.ids)
+    # The present has just been committed.
+    now = Version.of_commit(history.repository, history.repository.tip() or "")
+    by_id, wanted = history.library.table.by_id, set(target.ids)
     # A CSV that has not changed since goes back byte for byte, with its order of rows and any damage.
     is_exact = not wanted and CSV in before.ids and now.ids[CSV] == after.ids.get(CSV)
     reversal = _Reversal([], {}, [])
@@ -87,7 +90,7 @@ def _reverse(history: History, target: _Target) -> _Reversal:
         if path == CSV and not is_exact:
             continue
         if now.ids.get(path) == after.ids.get(path):
-            reversal.files[path] = before.read(path) if path in before.ids else None
+            reversal.files[path] = before.file(path)
         elif path not in LOGS:
             reversal.skipped.append(path)
     return reversal

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from tagmemd.backup import story
+from tagmemd.backup.content import Content
 from tagmemd.backup.objects import object_id
 from tagmemd.backup.repository import Repository, is_library_file
 from tagmemd.backup.rows import changed_rows
@@ -17,7 +18,7 @@ _MOST_FILES, _MOST_PATCHES, _MOST_PATCHED_BYTES = 200, 20, 1 << 17
 class Version(NamedTuple):
     # Each file's git id, by path, so that equal files need not be read.
     ids: Mapping[str, str]
-    load: Callable[[str], bytes]
+    load: Callable[[str], Content]
 
     @classmethod
     def of_files(cls, files: Mapping[str, bytes]) -> "Version":
@@ -25,24 +26,26 @@ class Version(NamedTuple):
 
     @classmethod
     def of_commit(cls, repository: Repository, commit: str) -> "Version":
-        with repository.objects() as objects:
-            ids = {path: blob for path, blob in objects.blobs(commit).items() if is_library_file(path)}
+        ids = repository.blobs(commit)
 
-        def load(path: str) -> bytes:
+        def load(path: str) -> Content:
             with repository.objects() as objects:
                 return objects.blob(ids[path], path)
 
         return cls(ids, load)
 
-    def read(self, path: str) -> bytes:
+    def read(self, path: str) -> Content:
         return self.load(path) if path in self.ids else b""
+
+    def file(self, path: str) -> bytes | None:
+        return self.load(path)[:] if path in self.ids else None
 
 
 NOTHING = Version.of_files({})
 
 
 def changed_paths(old: Version, new: Version) -> list[str]:
-    return sorted(path for path in {*old.ids, *new.ids} if old.ids.get(path) != new.ids.get(path))
+    return sorted(filter(is_library_file, {path for path, _ in old.ids.items() ^ new.ids.items()}))
 
 
 def rows_between(old: Version, new: Version) -> list[RowChange]:
@@ -66,9 +69,9 @@ def describe_row(row: RowChange) -> dict[str, Any]:
 
 
 def describe(
-    old: Version, new: Version, rows: Sequence[RowChange], offset: int, limit: int
+    old: Version, new: Version, rows: Sequence[RowChange], offset: int, limit: int, more_added: int = 0
 ) -> dict[str, Any]:
-    """One page of the rows that differ, and the other files that do."""
+    """One page of the rows that differ, and the other files that do. `more_added` rows follow `rows`."""
     # The CSV counts as a file where no entry tells of its change, as with a damaged row or another encoding.
     paths = [path for path in changed_paths(old, new) if path != CSV or not rows]
     files = [
@@ -79,11 +82,12 @@ def describe(
         }
         for number, path in enumerate(paths[:_MOST_FILES])
     ]
+    counts, total = story.tally(rows), len(rows) + more_added
     return {
-        "counts": story.tally(rows) | {"files": len(paths)},
-        "total": len(rows),
+        "counts": counts | {"added": counts["added"] + more_added, "files": len(paths)},
+        "total": total,
         "offset": offset,
-        "hasMore": offset + limit < len(rows),
+        "hasMore": offset + limit < total,
         "entries": [describe_row(row) for row in rows[offset : offset + limit]],
         "files": files,
     }
@@ -93,12 +97,12 @@ def _verb(was_there: bool, is_there: bool) -> str:
     return "changed" if was_there and is_there else "added" if is_there else "removed"
 
 
-def _patch(old: bytes, new: bytes) -> str | None:
+def _patch(old: Content, new: Content) -> str | None:
     """None for a file that is large, or is not UTF-8 text."""
-    if len(old) + len(new) > _MOST_PATCHED_BYTES or b"\0" in old + new:
+    if len(old) + len(new) > _MOST_PATCHED_BYTES or b"\0" in old[:] + new[:]:
         return None
     try:
-        before, after = (data.decode().splitlines() for data in (old, new))
+        before, after = (data[:].decode().splitlines() for data in (old, new))
     except UnicodeDecodeError:
         return None
     return "\n".join(list(difflib.unified_diff(before, after, lineterm="", n=1))[2:200])

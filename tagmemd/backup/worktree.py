@@ -1,25 +1,22 @@
 """Keeps a repository's checked-out files level with `main`, without overwriting a person's edits."""
 
 import hashlib
-import io
 import os
+import struct
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from dulwich.index import (
-    ConflictedIndexEntry,
-    Index,
-    IndexEntry,
-    UnsupportedIndexFormat,
-    index_entry_from_stat,
-    write_index_dict,
-)
-from dulwich.objects import ObjectID
+from tagmemd.backup.content import Content, OnDisk, in_pieces
+from tagmemd.backup.objects import Objects, object_id, put
+from tagmemd.backup.trees import Blobs
 
-from tagmemd.backup.objects import FILE, UNREADABLE, Objects, pieces, put
-
-Blobs = Mapping[str, str]
+# The index, as gitformat-index(5) defines version 2. dulwich would build an object for each of its entries.
+_OPENING = b"DIRC\0\0\0\2"
+# Two times, device, inode, mode, user, group and size, then the id and the length of the name.
+_ENTRY = struct.Struct(">10L20sH")
+_ID = slice(40, 60)
+_LONGEST_NAME = 0xFFF
 
 
 def is_safe(path: str) -> bool:
@@ -29,65 +26,78 @@ def is_safe(path: str) -> bool:
     return not outside and not (os.name == "nt" and ":" in path)
 
 
-def refresh(objects: Objects, wanted: Blobs, earlier: Sequence[Blobs], known: Mapping[str, bytes]) -> None:
+def refresh(objects: Objects, wanted: Blobs, earlier: Sequence[Blobs], known: Mapping[str, Content]) -> None:
     """Check out `wanted`. A file that matches none of the `earlier` versions is the user's, and stays.
 
     `known` has the content of files that the caller already holds.
     """
     git_dir, root = objects.git_dir, objects.git_dir.parent
-    before = _read_index(git_dir / "index")
-    after: dict[bytes, IndexEntry | ConflictedIndexEntry] = {}
-    for name in filter(is_safe, {name for version in earlier for name in version} - wanted.keys()):
+    before, after = _read_index(git_dir / "index"), {}
+    for name in filter(is_safe, set().union(*earlier) - wanted.keys()):
         if _id_on_disk(root / name) in {version[name] for version in earlier if name in version}:
             (root / name).unlink()
             with suppress(OSError):
                 os.removedirs((root / name).parent)
-    for name in filter(is_safe, wanted):
-        path, blob, key = root / name, wanted[name], os.fsencode(name)
-        entry = before.get(key)
-        if isinstance(entry, IndexEntry) and entry.sha == blob.encode() and path.exists():
-            after[key] = entry
-            continue
-        found = _id_on_disk(path)
-        if found != blob and (found is None or any(found == version.get(name) for version in earlier)):
-            # A viewer that holds the file open, as Excel does, must not stop the other files.
-            with suppress(PermissionError, IsADirectoryError, NotADirectoryError, FileExistsError):
-                put(git_dir, path, [known[name] if name in known else objects.blob(blob)])
-                found = blob
-        after[key] = (
-            index_entry_from_stat(path.stat(), blob.encode(), FILE) if found == blob else _unseen(blob)
-        )
+    for name, blob in wanted.items():
+        if before.get(name, b"")[_ID].hex() == blob and os.access(f"{root}/{name}", os.F_OK):
+            after[name] = before[name]
+        elif is_safe(name):
+            found = _id_on_disk(path := root / name)
+            if found != blob and (found is None or any(found == version.get(name) for version in earlier)):
+                # A viewer that holds the file open, as Excel does, must not stop the other files.
+                with suppress(PermissionError, IsADirectoryError, NotADirectoryError, FileExistsError):
+                    put(git_dir, path, in_pieces(known[name] if name in known else objects.blob(blob)))
+                    found = blob
+            after[name] = _entry(name, blob, path.stat() if found == blob else None)
     if after != before:
-        index = io.BytesIO()
-        write_index_dict(index, after)
-        put(git_dir, git_dir / "index", [index.getvalue(), hashlib.sha1(index.getvalue()).digest()])
+        entries = sorted(after.values(), key=lambda entry: entry[_ENTRY.size :])
+        index = b"".join([_OPENING, len(entries).to_bytes(4), *entries])
+        put(git_dir, git_dir / "index", [index, hashlib.sha1(index).digest()])
 
 
 def indexed(git_dir: Path) -> Blobs:
     """What was last checked out, going by the index."""
-    entries = _read_index(git_dir / "index").items()
-    return {os.fsdecode(name): entry.sha.decode() for name, entry in entries if isinstance(entry, IndexEntry)}
+    return {name: entry[_ID].hex() for name, entry in _read_index(git_dir / "index").items()}
 
 
-def _unseen(blob: str) -> IndexEntry:
-    """An entry without file times, which makes git compare the content."""
-    return IndexEntry(0, 0, 0, 0, FILE, 0, 0, 0, ObjectID(blob.encode()))
+def _entry(name: str, blob: str, found: os.stat_result | None) -> bytes:
+    """Without the file's times, git compares its content."""
+    numbers = [0, 0, 0, 0, 0, 0, 0o100644, 0, 0, 0]
+    if found:
+        numbers[:6] = (
+            *divmod(found.st_ctime_ns, 10**9),
+            *divmod(found.st_mtime_ns, 10**9),
+            found.st_dev,
+            found.st_ino,
+        )
+        numbers[7:] = found.st_uid, found.st_gid, found.st_size
+    path = os.fsencode(name)
+    head = _ENTRY.pack(
+        *(number % 2**32 for number in numbers), bytes.fromhex(blob), min(len(path), _LONGEST_NAME)
+    )
+    return head + path + bytes(8 - (len(head) + len(path)) % 8)
 
 
-def _read_index(path: Path) -> dict[bytes, IndexEntry | ConflictedIndexEntry]:
-    try:
-        return dict(Index(path).items())
-    except (*UNREADABLE, UnsupportedIndexFormat):
-        return {}
+def _read_index(path: Path) -> dict[str, bytes]:
+    """Each entry as it stands, by name. Empty if the index is damaged or of another version."""
+    entries = {}
+    with suppress(OSError, ValueError):
+        data, at = path.read_bytes(), 12
+        if data.startswith(_OPENING) and hashlib.sha1(data[:-20]).digest() == data[-20:]:
+            for _ in range(int.from_bytes(data[8:12])):
+                start, name = at, at + _ENTRY.size
+                end = data.index(0, name)
+                at += (end - start + 8) // 8 * 8
+                # An entry with flags is one side of a conflict, or one that git was told to pass over.
+                if data[name - 2] < 0x10:
+                    entries[data[name:end].decode(errors="replace")] = data[start:at]
+    return entries
 
 
 def _id_on_disk(path: Path) -> str | None:
     try:
-        digest = hashlib.sha1(f"blob {path.stat().st_size}\0".encode())
-        for piece in pieces(path):
-            digest.update(piece)
+        return object_id(OnDisk(path))
     except FileNotFoundError:
         return None
     except OSError:
         return "unreadable"
-    return digest.hexdigest()

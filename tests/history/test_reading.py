@@ -87,7 +87,7 @@ def test_every_version_reads_back_through_its_deltas(rig, packer):
     with rig.history.repository.objects() as objects:
         [pack] = objects.store.packs
         assert Layout(rig.repo).packs()[0].stat().st_size < 2 * len(rig.csv())
-        assert {name: read_through_deltas(pack, name) for name in stored} == stored
+        assert {name: read_through_deltas(pack, name)[:] for name in stored} == stored
 
 
 cells = st.text('ab中,"\n', max_size=6)

@@ -1,0 +1,69 @@
+"""A file's bytes, wherever they are. Large ones pass through in pieces, so that none is held or copied whole."""
+
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator
+from itertools import accumulate
+from pathlib import Path
+from typing import Protocol
+
+PIECE = 1 << 18
+
+
+class Content(Protocol):
+    """`bytes` is one."""
+
+    def __len__(self) -> int: ...
+
+    def __getitem__(self, span: slice, /) -> bytes: ...
+
+
+class OnDisk:
+    """Opened for each read, because Windows cannot replace a file that is open."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._size = path.stat().st_size
+
+    def __len__(self) -> int:
+        return self._size
+
+    def __getitem__(self, span: slice) -> bytes:
+        start, end, _ = span.indices(self._size)
+        with self._path.open("rb") as file:
+            file.seek(start)
+            return file.read(max(end - start, 0))
+
+
+class Runs:
+    """Bytes that lie in several places in memory."""
+
+    def __init__(self, runs: Iterable[bytes | memoryview]) -> None:
+        self._runs = [memoryview(run) for run in runs]
+        self._starts = [0, *accumulate(map(len, self._runs))]
+
+    def __len__(self) -> int:
+        return self._starts[-1]
+
+    def __getitem__(self, span: slice) -> bytes:
+        start, end, _ = span.indices(len(self))
+        return b"".join(self.views(start, end) if start < end else ())
+
+    def views(self, start: int, end: int) -> list[memoryview]:
+        runs, starts = self._runs, self._starts
+        first, last = bisect_right(starts, start) - 1, bisect_right(starts, end - 1) - 1
+        opening = runs[first][start - starts[first] : end - starts[first]]
+        return (
+            [opening, *runs[first + 1 : last], runs[last][: end - starts[last]]]
+            if last > first
+            else [opening]
+        )
+
+
+def in_pieces(content: Content) -> Iterator[bytes]:
+    return (content[start : start + PIECE] for start in range(0, len(content), PIECE))
+
+
+def pieces(path: Path) -> Iterator[bytes]:
+    with path.open("rb") as file:
+        while piece := file.read(PIECE):
+            yield piece

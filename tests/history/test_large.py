@@ -1,0 +1,99 @@
+"""The shortcuts that many cards and a large CSV take."""
+
+import os
+import shutil
+
+import pytest
+
+from tagmemd.backup import compaction, present, reading
+from tagmemd.backup.present import Present
+from tagmemd.backup.restore import restore
+from tagmemd.engine.layout import CSV
+from tests.history.rig import assert_healthy, git, loose_file, zero
+
+# Git sorts the folder "a" after the file "a.md", and the folder "a-b" before both.
+CARDS = {
+    "cards/p/a/SKILL.md": b"one",
+    "cards/p/a/assets/图.txt": b"two",
+    "cards/p/a.md": b"three",
+    "cards/p/a-b/SKILL.md": b"four",
+}
+FIRST = next(iter(CARDS))
+
+
+@pytest.fixture
+def still(rig, monkeypatch):
+    """With cards that count as having lain still."""
+    monkeypatch.setattr(present, "_SETTLED_NS", -(10**9))
+    rig.put(CARDS)
+    rig.history.snapshot()
+    return rig
+
+
+def assert_recorded(rig):
+    rig.step(os.urandom(4).hex())
+    assert {name: git(rig.repo, "show", f"main:{name}") for name in rig.files()} == rig.files()
+    assert rig.history.repository.files(rig.history.repository.tip()) == rig.files()
+    assert_healthy(rig.repo, rig.csv())
+
+
+def test_a_card_that_has_lain_still_is_not_read_again(still, monkeypatch):
+    monkeypatch.setattr(present, "open", None, raising=False)
+    assert_recorded(still)
+
+
+def test_edits_that_nobody_announced_are_recorded(still):
+    (still.root / FIRST).write_bytes(b"longer")
+    shutil.rmtree(still.root / "cards/p/a-b")
+    (still.root / "cards/p/a-b").write_bytes(b"now a file")
+    assert_recorded(still)
+
+
+@pytest.mark.parametrize("loss", ["object", "pack", "everything"])
+def test_what_the_history_has_lost_is_stored_again(still, loss):
+    if loss == "object":
+        zero(loose_file(still.repo, f"main:{FIRST}"))
+    else:
+        compaction.compact(still.repo)
+        shutil.rmtree(still.repo / ".git/objects/pack" if loss == "pack" else still.repo)
+    still.step("after")
+    assert git(still.repo, "show", f"main:{FIRST}") == b"one"
+
+
+@pytest.mark.parametrize("step", ["_csv", "_read_cards"])
+def test_a_card_saved_during_the_look_is_recorded_as_saved(still, monkeypatch, step):
+    real = getattr(Present, step)
+
+    def overtaken(*arguments):
+        monkeypatch.setattr(Present, step, real)
+        result = real(*arguments)
+        still.put({"cards/p/b/SKILL.md": b"saved later"})
+        return result
+
+    still.put({"cards/p/b/SKILL.md": b"new"})
+    monkeypatch.setattr(Present, step, overtaken)
+    still.history.snapshot()
+    assert git(still.repo, "show", "main:cards/p/b/SKILL.md") == b"saved later"
+
+
+def test_a_large_import_is_recorded_paged_and_restored(still):
+    texts = [f'{number} "quoted",\n{"长" * 1000}' for number in range(400)]
+    still.add(*texts)
+    imported = still.history.snapshot()
+    assert len(csv := still.csv()) > 2**20
+    page = reading.changes(still.history, imported, 390, 5)
+    assert (page["total"], page["counts"]["added"], page["hasMore"]) == (400, 400, True)
+    assert [row["content"] for row in page["entries"]] == texts[390:395]
+
+    still.edit(still.library.table.entries[200].id, content="edited")
+    assert_recorded(still)
+    assert still.history.timeline.find("main").tally == (1, 1, 0)
+    compaction.compact(still.repo)
+    restore(still.backups, imported)
+    assert still.files()[CSV] == csv
+    assert not list(still.library.state.glob(".snapshot*"))
+
+
+def test_an_index_that_git_rewrote_in_another_version_is_made_again(still):
+    git(still.repo, "update-index", "--index-version", "4")
+    assert_recorded(still)
