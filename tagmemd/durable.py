@@ -86,7 +86,7 @@ def replace(
     sync_directory(target.parent)
 
 
-def rename(source: Path, target: Path) -> None:
+def rename(source: Path | str, target: Path | str) -> None:
     # On Windows a virus scanner or the search indexer holds a fresh file for a moment.
     for pause in (0.01, 0.05, 0.2) if sys.platform == "win32" else ():
         with suppress(PermissionError):

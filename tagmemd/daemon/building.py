@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import threading
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from pathlib import Path
@@ -16,6 +17,7 @@ from tagmemd.backup.purge.service import Purge
 from tagmemd.backup.sync.service import Sync
 from tagmemd.config import Config
 from tagmemd.daemon.claims import claim_library
+from tagmemd.daemon.tuning import Tidying
 from tagmemd.engine import founding
 from tagmemd.engine.cards import Cards
 from tagmemd.engine.health import Health
@@ -27,7 +29,7 @@ from tagmemd.messages import say
 from tagmemd.watch.cards import cards_target
 from tagmemd.watch.notices import Notices
 from tagmemd.watch.targets import config_target, library_target, working_copies_target
-from tagmemd.watch.watcher import Watcher
+from tagmemd.watch.watcher import Target, Watcher
 
 
 def build(
@@ -72,6 +74,11 @@ def start(parts: Parts, stack: ExitStack) -> None:
     parts.watcher.follow(working_copies_target(parts.working_copies))
     parts.watcher.follow(parts.notices.target())
     parts.watcher.follow(cards_target(parts.cards))
+    parts.watcher.follow(Target(list, lambda path: False, Tidying().refresh, every_seconds=5))
+    # Or the first write would wait for it. A moment later, so that the first answers do not.
+    warming = threading.Timer(1, parts.library.table.texts.catch_up)
+    warming.start()
+    stack.callback(warming.cancel)
     for part in (parts.history, parts.backups, parts.health, parts.watcher, parts.sync, parts.purge):
         part.start()
         stack.callback(part.close)

@@ -4,9 +4,13 @@ import gc
 import importlib
 import os
 import sys
+import time
 from contextlib import suppress
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
+_LULL_CPU_SECONDS = 0.05
+# Collections of the middle generation since the last full one.
+_WORTH_COLLECTING = 3
 
 
 def before_loading() -> None:
@@ -36,4 +40,18 @@ def before_loading() -> None:
 
 def after_loading() -> None:
     gc.freeze()
+    # A full collection stops every thread, for 0.1 s after a large import. So it is left to `Tidying`.
+    gc.set_threshold(700, 10, 1000)
     gc.enable()
+
+
+class Tidying:
+    """Collects garbage in the first lull after some work."""
+
+    def __init__(self) -> None:
+        self._used = time.process_time()
+
+    def refresh(self) -> None:
+        if time.process_time() - self._used < _LULL_CPU_SECONDS and gc.get_count()[2] >= _WORTH_COLLECTING:
+            gc.collect()
+        self._used = time.process_time()

@@ -25,17 +25,14 @@ class Rewrite(NamedTuple):
     chunks: Iterable[bytes]
 
     @classmethod
-    def of(cls, file: EntryFile, form: Form, rows: Sequence[RowChange]) -> "Rewrite":
-        """Call it while nothing is being written. The slow part, the rendering, is left to `chunks`."""
-        earlier, added = file.good, [after for before, after in rows if after and not before]
+    def of(cls, earlier: Table, size: int, form: Form, rows: Sequence[RowChange], data: bytes) -> "Rewrite":
+        """`data` is the earlier file if the rows can simply be added to its end, and otherwise empty."""
+        added = [after for before, after in rows if after and not before]
         edits = {before.id: after for before, after in rows if before}
-        kept = filter(None, (edits.get(e.id, e) for e in earlier.entries)) if edits else earlier.entries
-        entries = [*kept, *added]
-        chunks = form.chunks(entries)
-        if form is file.form and file.tidy and not edits:
-            present = file.read()
-            chunks = chain([present, b"" if present.endswith(b"\n") else b"\n"], form.row_chunks(added))
-        return cls(earlier, len(earlier.entries), form, entries, chunks)
+        entries = [*filter(None, (edits.get(entry.id, entry) for entry in earlier.entries[:size])), *added]
+        opening = [data, b"" if data.endswith(b"\n") else b"\n"]
+        chunks = chain(opening, form.row_chunks(added)) if data else form.chunks(entries)
+        return cls(earlier, size, form, entries, chunks)
 
 
 class Batch(Replacement):

@@ -252,10 +252,15 @@ class Library:
         return self._form_for(rows) is self.file.form and self.file.append(rows[0].entry)
 
     def _rewrite(self, rows: Sequence[RowChange]) -> Rewrite:
-        if self._form_for(rows) is not self.file.form:
+        file = self.file
+        earlier, form = file.good, self._form_for(rows)
+        if form is not file.form:
             self.snapshot_first(say("library.before_widening"))
+        only_adds = not any(before for before, _ in rows)
         with self._access.steady():
-            return Rewrite.of(self.file, self._form_for(rows), rows)
+            size = len(earlier.entries)
+            data = file.read() if only_adds and form is file.form and file.tidy else b""
+        return Rewrite.of(earlier, size, form, rows, data)
 
     def _form_for(self, rows: Sequence[RowChange]) -> Form:
         """The file's own, unless it must be widened. Refuses more rows than would open again."""

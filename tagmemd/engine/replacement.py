@@ -12,6 +12,7 @@ from tagmemd import durable
 Contents = bytes | Iterable[bytes] | None
 # The staged file, blank for a removal, and its target.
 _Step = tuple[str, str]
+_MANY = 20
 
 
 class Replacement:
@@ -21,6 +22,10 @@ class Replacement:
         self._plan = plan
         # Only lists what there may be to clear away after a crash.
         self._draft = plan.with_suffix(f".{os.urandom(4).hex()}.draft")
+        # Files in folders of their own. A thousand folders take long to sync, and no later change relies on them.
+        self._apart: list[Path] = []
+        # Lists those, from the commit until their folders are synced.
+        self._unsynced = self._draft.with_suffix(".unsynced")
         self._staged: dict[Path, Path] = {}
         self._targets: dict[Path, Path] = {}
         self._removed: list[Path] = []
@@ -32,6 +37,9 @@ class Replacement:
     def __exit__(self, *_: object) -> None:
         if not self.committed:
             _remove(self._staged.values())
+        elif self._apart:
+            _sync_folders(self._steps(self._apart))
+        self._unsynced.unlink(missing_ok=True)
         self._draft.unlink(missing_ok=True)
 
     def __contains__(self, path: Path) -> bool:
@@ -44,6 +52,8 @@ class Replacement:
         for path in contents:
             self._targets[path] = path.resolve()
             self._staged[path] = durable.staged_name(self._targets[path])
+        if len(contents) > _MANY:
+            self._apart += [path for path in contents if not self._targets[path].parent.exists()]
         if contents:
             durable.append(self._draft, json.dumps(self._steps(contents)).encode() + b"\n", sync=False)
         for path, data in contents.items():
@@ -68,18 +78,21 @@ class Replacement:
         # After a crash, a staged file that is gone is taken to be in place.
         for staged, _ in steps:
             os.stat(staged)
+        removals = [("", str(path)) for path in self._removed]
         try:
-            durable.replace(
-                self._plan, json.dumps(steps + [("", str(path)) for path in self._removed]).encode()
-            )
+            durable.replace(self._plan, json.dumps(steps + removals).encode())
             for staged, target in steps[:1]:
                 last_look(Path(staged))
-                durable.rename(Path(staged), Path(target))
+                durable.rename(staged, target)
         except BaseException:
             self._plan.unlink(missing_ok=True)
             raise
         self.committed = True
-        finish(self._plan)
+        _carry_out(steps[1:] + removals)
+        if apart := self._steps(self._apart):
+            durable.replace(self._unsynced, json.dumps(apart).encode())
+        _sync_folders({*steps, *removals}.difference(apart))
+        self._plan.unlink()
 
     def _steps(self, paths: Iterable[Path]) -> list[_Step]:
         return [(str(self._staged[path]), str(self._targets[path])) for path in paths]
@@ -101,25 +114,38 @@ def finish(plan: Path) -> None:
         plan.unlink()
         _remove(staged for staged, _ in steps if staged)
         return
-    for staged, target in steps:
-        if not staged:
-            Path(target).unlink(missing_ok=True)
-        elif os.path.exists(staged):
-            durable.rename(Path(staged), Path(target))
-    for directory in {Path(target).parent for _, target in steps}:
-        durable.sync_directory(directory)
+    _carry_out(steps)
+    _sync_folders(steps)
     plan.unlink()
 
 
 def recover(plan: Path) -> None:
     """At a start, while nothing is being staged."""
     finish(plan)
+    for unsynced in plan.parent.glob(f"{plan.stem}.*.unsynced"):
+        _carry_out(steps := json.loads(unsynced.read_bytes()))
+        _sync_folders(steps)
+        unsynced.unlink()
     for draft in plan.parent.glob(f"{plan.stem}*.draft"):
         # A power cut can leave half a line.
         with suppress(ValueError):
             for line in draft.read_bytes().splitlines():
                 _remove(staged for staged, _ in json.loads(line) if staged)
         draft.unlink()
+
+
+def _carry_out(steps: Iterable[_Step]) -> None:
+    for staged, target in steps:
+        with suppress(FileNotFoundError):
+            if staged:
+                durable.rename(staged, target)
+            else:
+                os.unlink(target)
+
+
+def _sync_folders(steps: Iterable[_Step]) -> None:
+    for folder in {os.path.dirname(target) for _, target in steps}:
+        durable.sync_directory(Path(folder))
 
 
 def _remove(staged: Iterable[Path | str]) -> None:

@@ -40,10 +40,11 @@ class CardPlan:
     def having(self, *outcomes: Outcome) -> list[Arrival]:
         return [planned.arrival for planned in self.planned if planned.outcome in outcomes]
 
-    def still_holds(self) -> bool:
+    def still_holds(self, *, look: bool = True) -> bool:
+        """Looking for hand edits among many cards takes too long to do while writes wait."""
         if not self.planned:
             return True
-        held = self._library_cards(list(self.files))
+        held = self._library_cards(list(self.files) if look else [])
         return all(held.get(arrival.key) == self._held.get(arrival.key) for arrival, _, _ in self.planned)
 
     def usage_file(self) -> dict[str, bytes]:

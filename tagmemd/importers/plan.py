@@ -84,12 +84,8 @@ class Plan:
                 self._report(say("importing.snapshotting"), 0, 0)
                 self.snapshot = library.snapshot_first(say("importing.before", name=name))
                 self._report(say("importing.writing"), 0, 0)
-                with library.staging(rows, self.cards.files | uses) as batch, library.writing() as table:
-                    holds = (
-                        self.join.holds_for(table) and self.cards.still_holds() and ledger == self._ledger()
-                    )
-                    if holds and batch.is_current():
-                        self._land(batch, name)
+                with library.staging(rows, self.cards.files | uses) as batch:
+                    if self.cards.still_holds() and self._land(batch, ledger, name):
                         return
         raise Refusal("BUSY", say("library.busy"))
 
@@ -106,12 +102,19 @@ class Plan:
             self.filled = sum(new != old for new, (_, old) in zip(entries, added, strict=True))
         return [RowChange(None, entry) for entry in entries]
 
-    def _land(self, batch: Batch, name: str) -> None:
-        batch.put(self.cards.usage_file())
-        if batch.rows or batch.paths:
-            cards = len(self.cards.having("new", "replaced"))
-            label = say("importing.label", name=name, entries=len(batch.rows), cards=cards)
-            self.library.land(batch, label, "import")
+    def _land(self, batch: Batch, ledger: bytes, name: str) -> bool:
+        cards = len(self.cards.having("new", "replaced"))
+        label = say("importing.label", name=name, entries=len(batch.rows), cards=cards)
+        with self.library.writing() as table:
+            holds = (
+                self.join.holds_for(table) and self.cards.still_holds(look=False) and ledger == self._ledger()
+            )
+            if not (holds and batch.is_current()):
+                return False
+            batch.put(self.cards.usage_file())
+            if batch.rows or batch.paths:
+                self.library.land(batch, label, "import")
+        return True
 
     def _reserve(self, count: int) -> list[str]:
         with self.library.writing():

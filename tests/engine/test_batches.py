@@ -115,3 +115,16 @@ def test_an_entry_corrected_meanwhile_is_not_deleted_under_its_old_revision(benc
     with pytest.raises(Refusal) as refused:
         retiring.delete(library, [old.id], revision=library.table.revision(old))
     assert (refused.value.code, contents(bench.reopen())) == ("revision-conflict", ["old", "new"])
+
+
+def test_many_new_cards_are_whole_after_a_power_cut_that_lost_a_rename(bench, monkeypatch):
+    cards = {f"cards/shop/card-{n}/SKILL.md": b"steps" for n in range(30)}
+    renames, rename = {}, durable.rename
+    monkeypatch.setattr(durable, "rename", lambda old, new: renames.update({new: old}) or rename(old, new))
+    cut_off = bench.library.staging([], cards)
+    with bench.library.writing():
+        bench.library.land(cut_off.__enter__(), "import", "import")
+    lost = bench.root / "cards/shop/card-7/SKILL.md"
+    lost.rename(renames[str(lost)])
+    bench.reopen()
+    assert ({name: (bench.root / name).read_bytes() for name in cards}, hidden_files(bench)) == (cards, [])
