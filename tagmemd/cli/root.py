@@ -64,7 +64,7 @@ class _Root(click.Group):
         except BrokenPipeError:
             raise
         except (Refusal, OSError) as error:
-            refusal = error if isinstance(error, Refusal) else from_os_error(error)
+            refusal = from_os_error(error)
         except click.NoSuchOption as error:
             if error.ctx and error.ctx.info_name in _TAKE_TEXT:
                 dashed = say("cli.dashed_text", command=error.ctx.command_path)

@@ -75,8 +75,7 @@ def _run(link: str, check: Callable[[], Iterable[Finding]], fix: str) -> list[tu
     try:
         return [(link, finding) for finding in check()]
     except (Refusal, OSError) as error:
-        refusal = error if isinstance(error, Refusal) else from_os_error(error)
-        return [(link, Finding("fail", refusal.text, fix))]
+        return [(link, Finding("fail", from_os_error(error).text, fix))]
 
 
 def _alerts(status: Status, link: str) -> Iterator[Finding]:

@@ -81,7 +81,7 @@ class Plan:
             self.remove_empty_folders()
             if not isinstance(error, Refusal | OSError):
                 raise
-            cause = error if isinstance(error, Refusal) else from_os_error(error)
+            cause = from_os_error(error)
             outcome = say("install.partly_undone", steps="; ".join(stuck)) if stuck else say("install.undone")
             raise Refusal(cause.code, f"{cause.text}\n{outcome}") from error
 

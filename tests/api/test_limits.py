@@ -58,6 +58,25 @@ def test_a_huge_file_to_import(capped):
     assert capped.post("/merge", {"path": str(source), "confirmOutside": True})["code"] == "SOURCE_TOO_LARGE"
 
 
+@pytest.mark.parametrize(
+    ("start", "repeated", "limit"),
+    [(b"id,content\n", b"1,x\n", "1,000,000 rows"), (b"id,content", b",c", "500 columns")],
+)
+def test_a_table_with_too_many_rows_or_columns(capped, start, repeated, limit):
+    (source := capped.user_home / "table.csv").write_bytes(start + repeated * 2_000_000)
+    assert limit in capped.post("/merge", {"path": str(source), "confirmOutside": True})["error"]
+
+
+def test_a_huge_dictionary_leaves_the_last_good_one_in_force(capped):
+    path = capped.data_dir / "references" / "tags.schema.json"
+    good = path.read_bytes()
+    put_huge(path, good)
+    assert capped.post("/entries", {"content": "Checked as before"})["ok"]
+    assert "DICTIONARY_BROKEN" in capped.alert_codes()
+    assert capped.post("/history")["ok"]
+    path.write_bytes(good)
+
+
 def test_a_huge_memory_md_gets_no_notice(capped):
     put_huge(notes := capped.user_home / ".agents" / "a" / "MEMORY.md", b"# Mine\n")
     assert "8 MB" in str(capped.post("/heal"))
