@@ -69,7 +69,7 @@ class Present:
         try:
             # Thousands of cards take too long to look at while writes wait.
             self._read_cards(library.layout.card_files(), ids, held)
-            with library._access.steady():
+            with library.steady():
                 library.require_ready()
                 self._read_cards(set(overtaken), ids, held)
                 small = {name: read_if_present(root / name) for name in (LEDGER, MISSES, INDEX)}

@@ -77,7 +77,7 @@ class Layout:
     def card_files(self, under: str = CARDS) -> Iterator[str]:
         """Relative paths of the tracked files below `cards/`. Links are skipped: they may lead anywhere."""
         try:
-            with os.scandir(self.root / under) as listing:
+            with os.scandir(f"{self.root}/{under}") as listing:
                 children = [child for child in listing if not _UNTRACKED_NAME.search(child.name)]
         except (FileNotFoundError, NotADirectoryError):
             return

@@ -147,6 +147,10 @@ class Library:
         """
         return self._access.exclusive(allow_damage=allow_damage)
 
+    def steady(self) -> AbstractContextManager[None]:
+        """Keep our own writes out, to read several files as of one moment."""
+        return self._access.steady()
+
     def attempts(self) -> list[AbstractContextManager[object]]:
         """For long work that a write can overtake: a few tries beside the writes, then one that they wait for."""
         return [nullcontext(), nullcontext(), nullcontext(), self.writing()]
@@ -232,7 +236,7 @@ class Library:
         # Thousands of cards take too long to read while writes wait, so try first without the lock.
         card_changes = self._card_changes
         cards = self._read_cards()
-        with self._access.steady():
+        with self.steady():
             self.require_ready()
             if card_changes != self._card_changes:
                 cards = self._read_cards()
@@ -257,7 +261,7 @@ class Library:
         if form is not file.form:
             self.snapshot_first(say("library.before_widening"))
         only_adds = not any(before for before, _ in rows)
-        with self._access.steady():
+        with self.steady():
             size = len(earlier.entries)
             data = file.read() if only_adds and form is file.form and file.tidy else b""
         return Rewrite.of(earlier, size, form, rows, data)
