@@ -11,7 +11,7 @@ from click import core, decorators, exceptions, formatting, parser, termui, type
 
 from tagmemd.messages import catalogue, language, say
 
-_WIDE = re.compile("[\u3000-\u9fff\uff00-\uff60]")
+_WIDE = "[\u3000-\u9fff\uff00-\uff60]"
 _SECOND_COLUMN = "\0"
 
 
@@ -22,7 +22,7 @@ def summary(path: str) -> str:
 def _text(*keys: str) -> str:
     """click wraps lines by counting characters, so one that fills two columns is given a second."""
     key = next(key for key in keys if key in catalogue(language(), "help"))
-    return _WIDE.sub(rf"\g<0>{_SECOND_COLUMN}", say(f"help.{key}"))
+    return re.sub(_WIDE, rf"\g<0>{_SECOND_COLUMN}", say(f"help.{key}"))
 
 
 class _Context(click.Context):
