@@ -107,8 +107,7 @@ class Meaning:
                     if stopped.is_set():
                         return
                     self._embedder = None
-                    cause = str(error).strip().partition("\n")[0][:200] or type(error).__name__
-                    self._alerts.post(ALERT, say("search.no_model", model=model, cause=cause))
+                    self._alerts.post(ALERT, say("search.no_model", model=model, cause=_cause(error)))
             if stopped.wait(next(pauses, _RETRY_SECONDS[-1])):
                 return
 
@@ -123,3 +122,8 @@ class Meaning:
             self._embedder = embedder
             self._alerts.clear(ALERT)
         embedder.run(self._keys())
+
+
+def _cause(error: Exception) -> str:
+    # The hub's client blames the connection for any failure. The error that it wraps says more.
+    return str(error.__cause__ or error).strip().partition("\n")[0][:200] or type(error).__name__
