@@ -1,15 +1,17 @@
 """memory_recall and memory_export."""
 
 import re
-from functools import lru_cache
-from typing import Any, Literal
+from collections.abc import Callable
+from functools import lru_cache, partial
+from typing import Any, Literal, NamedTuple
 
 from pydantic import NonNegativeInt
 
 from tagmemd.agent.memory import Memory, Session
 from tagmemd.agent.tool import Arguments, Result, Text, Tool, named
 from tagmemd.engine import listing, recall
-from tagmemd.engine.entry import EXTERNAL, Entry
+from tagmemd.engine.dictionary import Dictionary
+from tagmemd.engine.entry import EXTERNAL, Entry, cell_reader
 from tagmemd.engine.export import export_text
 from tagmemd.engine.filters import compile_filter, parse_condition
 from tagmemd.engine.library import Library
@@ -40,6 +42,13 @@ class Export(Arguments):
     offset: NonNegativeInt = 0
 
 
+class _Layout(NamedTuple):
+    """The cells that follow a hit's content, each with how it is shown. The tags share one line."""
+
+    tags: list[tuple[Callable[[Entry], str], Callable[[str], str]]]
+    remarks: list[tuple[Callable[[Entry], str], str]]
+
+
 def _recall(memory: Memory, session: Session, arguments: Recall) -> Result:
     library, project = memory.library, memory.project_of(session)
     condition = parse_condition(arguments.filter)
@@ -53,13 +62,13 @@ def _recall(memory: Memory, session: Session, arguments: Recall) -> Result:
         return Result(_miss(library, arguments.review), {"total": 0, "hits": []})
 
     share = MAX_REPLY_CHARS // len(entries)
+    longest = max(200, share - 1000) if arguments.detail else min(_BRIEF_CHARS, share)
+    layout = _layout(library.dictionary, arguments.detail, language())
     blocks: list[str] = []
     hits, room = [], MAX_REPLY_CHARS
     for entry in entries:
-        safe = _cut(
-            mask_entry(entry), max(200, share - 1000) if arguments.detail else min(_BRIEF_CHARS, share)
-        )
-        block = _hit(library, safe, arguments.detail)
+        safe = _cut(mask_entry(entry), longest)
+        block = _hit(library, safe, layout, arguments.detail)
         if (room := room - len(block)) < 0 and blocks:
             break
         blocks.append(block)
@@ -81,20 +90,29 @@ def _cut(entry: Entry, limit: int) -> Entry:
     )
 
 
-def _hit(library: Library, entry: Entry, detail: bool) -> str:
-    entry = library.table.shown(entry)
-    tags = [(field.name, field.column) for field in library.dictionary.dimensions]
-    tags += [
-        (column, column) for column in ("项目", "依据", "时间", *(("角色", "工具", "版本") if detail else ()))
-    ]
-    if detail or not library.table.is_live(entry):
-        tags.append(("状态", "状态"))
-    chosen = language()
-    pairs = [_tag(name, column, cell, chosen) for name, column in tags if (cell := entry.cell(column))]
-    lines = [f"[{entry.id}] {entry.content}", " ".join(pairs)]
-    columns = ("环境", "原因", "备注", "关键词", *dict(entry.extra)) if detail else ("环境",)
-    lines += [f"{shown_field(column)}: {cell}" for column in columns if (cell := entry.cell(column))]
+@lru_cache(4)
+def _layout(dictionary: Dictionary, detail: bool, language: Language) -> _Layout:
+    tags = ("项目", "依据", "时间", *(("角色", "工具", "版本") if detail else ()))
+    remarks = ("环境", "原因", "备注", "关键词") if detail else ("环境",)
+    names = [(field.name, field.column) for field in dictionary.dimensions] + [(tag, tag) for tag in tags]
+    return _Layout(
+        [(cell_reader(column), lru_cache(1024)(partial(_tag, name, column))) for name, column in names],
+        [(cell_reader(column), shown_field(column)) for column in remarks],
+    )
+
+
+def _tag(name: str, column: str, value: str) -> str:
+    return f"{shown_field(name)}={shown_value(column, value)}"
+
+
+def _hit(library: Library, entry: Entry, layout: _Layout, detail: bool) -> str:
+    tags = [show(cell) for read, show in layout.tags if (cell := read(entry))]
+    if (detail or not library.table.is_live(entry)) and (status := library.table.status(entry)):
+        tags.append(_tag("状态", "状态", status))
+    lines = [f"[{entry.id}] {entry.content}", " ".join(tags)]
+    lines += [f"{label}: {cell}" for read, label in layout.remarks if (cell := read(entry))]
     if detail:
+        lines += [f"{shown_field(column)}: {value}" for column, value in entry.extra]
         strength = strength_of(entry, library.ledger)
         uses = use_count(entry, library.ledger)
         lines.append(say("tools.strength", strength=strength.value, last=strength.last or "—", uses=uses))
@@ -102,11 +120,6 @@ def _hit(library: Library, entry: Entry, detail: bool) -> str:
         lines.append(say("tools.external"))
     # Indented, a stored line cannot pass for the start of another hit.
     return "\n  ".join("\n".join(lines).splitlines())
-
-
-@lru_cache(maxsize=4096)
-def _tag(name: str, column: str, value: str, language: Language) -> str:
-    return f"{shown_field(name)}={shown_value(column, value)}"
 
 
 def _miss(library: Library, review: bool) -> str:
