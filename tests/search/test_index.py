@@ -152,7 +152,7 @@ def test_an_index_that_is_damaged_while_in_use_is_built_again(opened, folder, do
         indexed.clear()
         for path in folder.glob("*.store"):
             with path.open("r+b") as file:
-                file.write(b"\xff" * 200)
+                file.write(b"\xff" * path.stat().st_size)
         answer = getattr(catalog, search)("zebra crossing", *[5] * (search != "similar"))
         assert [match.key for match in (answer[1] if search == "rank" else answer)] == ["odd"]
         eventually(catalog.is_settled)

@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from tagmemd.engine import listing, secrets
 from tagmemd.engine.filters import Filter, compile_filter
 from tagmemd.engine.projects import Projects
+from tagmemd.engine.search import store
 
 CACHE = "发布之前先清理缓存目录"
 PNPM = "使用pnpm安装依赖"
@@ -120,9 +121,36 @@ def test_the_project_settles_ties_but_does_not_beat_a_better_match(shelf):
     assert shelf.find("kafka lag", projects={"wiki"})[-1] == "kafka broker restart"
 
 
-def test_the_word_asked_for_beats_its_translation(shelf):
-    shelf.add("Deploy on Fridays", "Deploy with care", "周五部署")
-    assert shelf.find("deploy")[-1] == "周五部署"
+@pytest.mark.parametrize(("word", "translation"), [("deploy", "周五部署"), ("create", "周五创建")])
+def test_the_word_asked_for_beats_its_translation(shelf, word, translation):
+    shelf.add(f"{word} on Fridays", f"{word} with care", translation)
+    assert shelf.find(word)[2] == translation
+
+
+@pytest.mark.parametrize(
+    ("question", "vague", "subject"),
+    [("what did we think of kafka", "think twice", "kafka"), ("之前的缓存", "之前再说", "缓存")],
+)
+def test_the_subject_of_a_question_beats_a_rarer_word_that_any_question_has(shelf, question, vague, subject):
+    shelf.add(vague, f"{subject} one", f"{subject} two", *(f"filler n{number}" for number in range(20)))
+    assert shelf.find(question)[2] == vague
+
+
+def test_common_characters_of_a_long_query_make_no_match(shelf, ready):
+    shelf.add("鲸与豚", "龟和鳖", *(f"红、蓝、绿、黄、紫 n{number}" for number in range(3)))
+    ready()
+    assert set(shelf.find("红鲸蓝豚绿龟黄鳖紫")) == {"鲸与豚", "龟和鳖"}
+
+
+def test_a_filter_may_pass_very_many_values(shelf):
+    shelf.add("kafka here", project="p0")
+    for number in range(1, store._FEW_TERMS + 2):
+        shelf.add("kafka there", project=f"p{number}")
+    shelf.settle()
+    library = shelf.bench.library
+    projects = Projects(library.config, library.state / "projects.json")
+    chosen = compile_filter({"project": {"not": "p0"}}, library, projects)
+    assert shelf.finder.rank("kafka", 1, chosen=chosen).total == store._FEW_TERMS + 1
 
 
 def test_an_entry_written_next_to_the_best_one_gains(shelf):

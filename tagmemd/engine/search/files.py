@@ -4,12 +4,13 @@ import json
 import shutil
 import struct
 import zlib
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import cast
 
 # Raise it with any change to the schema or the tokeniser, so that saved indexes are built again.
-_FORMAT = "5"
+_FORMAT = "6"
 _FOOTER = struct.Struct("<II")
 
 
@@ -34,11 +35,17 @@ def _stamp(folder: Path, version: str) -> str:
     return f"{_meta(folder)['opstamp']} {version}"
 
 
-def prepare(folder: Path) -> None:
+def prepare(folder: Path, create: Callable[[], object]) -> None:
+    """Check the index that is there, or have an empty one made by `create`."""
     marker = folder / "format"
     if not marker.exists() or marker.read_bytes() != _FORMAT.encode():
         erase(folder)
         folder.mkdir(parents=True, exist_ok=True)
+        create()
+        # Unpacking a block of documents to read one would double the time of each read.
+        # tantivy takes this setting from the file, and its Python binding has no argument for it.
+        meta = _meta(folder) | {"index_settings": {"docstore_compression": "none"}}
+        (folder / "meta.json").write_text(json.dumps(meta), "utf-8")
         marker.write_bytes(_FORMAT.encode())
         return
     segments = cast(list[dict[str, str]], _meta(folder)["segments"])

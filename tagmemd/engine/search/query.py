@@ -24,6 +24,8 @@ _SHORT = 4
 _RARE = 0.01
 # In a few hundred documents any character can look rare, so each counts as if this many more had it.
 _BY_CHANCE = 3
+# Of the characters that documents have, only the weightiest make a match. More would be shared by chance.
+_MOST_STRAYS = 4
 # Bounds on the work of one search. The commonest terms, which say least, are the ones left out.
 _MOST_TERMS = 48
 _MOST_LEADS = 16
@@ -44,52 +46,66 @@ class Query:
     def __init__(self, wording: Wording, view: View, *, complete: bool = False) -> None:
         """With `complete`, a word that no document has also finds the words that it begins."""
         self._view = view
-        shares = wording.shares()
+        self._shares = shares = wording.shares()
         words = list(dict.fromkeys(wording.words))[:_MOST_TERMS]
         others = {known: glossary.synonyms(known) for known in words}
         view.survey([*shares, *chain(*map(_index_terms, chain(*others.values())))])
-        present = sorted(filter(self._view.frequency, shares), key=self._view.frequency)
-        self.weights = {term: shares[term] * self._view.rarity(term) for term in present[:_MOST_TERMS]}
-        self.needles = [(needle(term), weight) for term, weight in self.weights.items()]
+        present = sorted(filter(view.frequency, shares), key=view.frequency)
+        self.weights = {term: shares[term] * view.rarity(term) for term in present[:_MOST_TERMS]}
         self.mass = sum(self.weights.values())
+        self.needles = [(needle(term), weight) for term, weight in self.weights.items()]
         self.phrases = [
             (f" {first} {second} ", _ADJACENT * min(self.weights[first], self.weights[second]))
             for first, second in pairwise(words)
             if first in self.weights and second in self.weights and not is_cjk(first) and not is_cjk(second)
         ]
-        self._leads = {term: shares[term] for term in self.weights if term in wording.leads}
-        if len(wording.strays) <= _SHORT:
-            rare = (
-                term for term in wording.strays if 0 < view.frequency(term) <= view.size * _RARE - _BY_CHANCE
-            )
-            self._leads.update(dict.fromkeys(rare, 1.0))
+        self._leads = self._own_leads(wording)
         self.senses: list[Sense] = []
         for known, synonyms in others.items():
-            is_partial = complete and _PREFIX.fullmatch(known) and not view.frequency(known)
-            self._add_sense(known, [*synonyms, *(view.completions(known, 3) if is_partial else ())])
+            if complete and not view.frequency(known) and _PREFIX.fullmatch(known):
+                self._add_sense(known, [*synonyms, *view.completions(known, 3)])
+            elif synonyms:
+                self._add_sense(known, synonyms)
         self.probe = self._probe(wording)
 
     def matches(self, form: str) -> bool:
         leads, strays, quorum = self.probe
         return any(needle(term) in form for term in leads) or sum(term in form for term in strays) >= quorum
 
+    def _own_leads(self, wording: Wording) -> dict[str, float]:
+        """The query's terms that make a match alone, with their boosts in the index."""
+        # A pair also speaks for its characters, which the index counts only once they have a quorum.
+        leads = {
+            term: self._shares[term] / (PAIR if wording.leads[term] == PAIR else 1)
+            for term in self.weights
+            if term in wording.leads
+        }
+        if len(wording.strays) <= _SHORT:
+            most = self._view.size * _RARE - _BY_CHANCE
+            leads |= {term: 1.0 for term in wording.strays if 0 < self._view.frequency(term) <= most}
+        return leads
+
     def _add_sense(self, known: str, others: Iterable[str]) -> None:
-        own = sum(map(self._view.rarity, known)) if is_cjk(known) else self._view.rarity(known)
+        frequency, rarity = self._view.frequency, self._view.rarity
+        # A Chinese word weighs as much as its characters together.
+        units = list(known) if is_cjk(known) else [known]
+        own = sum([self._shares.get(unit, 1) * rarity(unit) for unit in units])
         stand_ins = []
         for other in others:
-            term = min(_index_terms(other), key=self._view.frequency)
-            if self._view.frequency(term) and term not in self.weights:
+            term = min(_index_terms(other), key=frequency)
+            if frequency(term) and term not in self.weights:
                 share = _SYNONYM if is_cjk(other) == is_cjk(known) else _TRANSLATION
                 # Never above the word that was asked for, however rare the stand-in is.
-                weight = share * min(own, self._view.rarity(term) * (len(known) if is_cjk(known) else 1))
-                stand_ins.append((needle(term), weight))
-                self._leads[term] = weight / self._view.rarity(term)
+                self._leads[term] = boost = share * min(own / rarity(term), len(units))
+                stand_ins.append((needle(term), boost * rarity(term)))
         if stand_ins:
             self.senses.append(Sense(known, needle(known), sorted(stand_ins, key=lambda pair: -pair[1])))
 
     def _probe(self, wording: Wording) -> Probe:
-        strays = {term: 1.0 for term in wording.strays if term in self.weights}
-        quorum = max(2, math.ceil(_QUORUM * len(wording.strays)))
+        present = [term for term in self.weights if term in wording.strays]
+        present.sort(key=self.weights.__getitem__, reverse=True)
+        strays = dict.fromkeys(present[:_MOST_STRAYS], 1.0)
+        quorum = max(2, math.ceil(_QUORUM * (len(wording.strays) - len(present[_MOST_STRAYS:]))))
         if len(strays) < quorum or sum(map(self._view.frequency, strays)) > _MOST_POSTINGS // 2:
             strays = {}
         leads: dict[str, float] = {}
@@ -99,8 +115,7 @@ class Query:
             if (postings > _MOST_POSTINGS and len(leads) > 1) or own == _MOST_LEADS:
                 break
             own += term in self.weights
-            # A pair also speaks for its characters, which the index counts only once they have a quorum.
-            leads[term] = 1.0 if self._leads[term] == PAIR else self._leads[term]
+            leads[term] = self._leads[term]
         return Probe(leads, strays, quorum)
 
 

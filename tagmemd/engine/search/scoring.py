@@ -39,6 +39,9 @@ def score(query: Query, passage: Passage, average: float) -> float:
         covered += weight
         first = at if at < first else first
     if len(found) > 1:
-        total += sum([weight for phrase, weight in query.phrases if phrase in form])
-    coverage: float = (covered / max(query.mass, covered)) ** _COVERAGE
-    return total * coverage * (1 - _LATE * first / len(form))
+        for phrase, weight in query.phrases:
+            if phrase in form:
+                total += weight
+    if covered < query.mass:
+        total *= (covered / query.mass) ** _COVERAGE
+    return total * (1 - _LATE * first / len(form))

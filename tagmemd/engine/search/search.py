@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Callable, Iterable
-from itertools import repeat
 from typing import NamedTuple
 
 from tagmemd.engine.search import scoring
@@ -13,7 +12,7 @@ from tagmemd.engine.search.view import View
 Neighbours = Callable[[str], Iterable[str]]
 
 # It does not grow with the page, or one page would repeat what another has shown.
-_WINDOW = 18
+_WINDOW = 16
 # With more terms than this, the index's own order is good and close scoring is dear, so little is done.
 _MANY_TERMS = 14
 _NARROW_WINDOW = 8
@@ -84,7 +83,9 @@ class Search:
             for key in neighbours(leader):
                 if key in self._reached and key not in own and self.admit(key):
                     own[key] = scoring.score(self._query, self.passages[key], average)
-        return {
-            key: score + _NEIGHBOUR * max(map(own.get, neighbours(key), repeat(0.0)), default=0.0)
-            for key, score in own.items()
-        }
+        gains: dict[str, float] = {}
+        for key, score in own.items():
+            for other in neighbours(key):
+                if other in own and score > gains.get(other, 0):
+                    gains[other] = score
+        return own | {key: own[key] + _NEIGHBOUR * gain for key, gain in gains.items()}

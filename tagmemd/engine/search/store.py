@@ -4,8 +4,8 @@ import ctypes
 import struct
 import sys
 from collections.abc import Callable, Collection, Iterable, Mapping
-from functools import cached_property, lru_cache
-from itertools import starmap
+from functools import cached_property, lru_cache, partial
+from itertools import repeat, starmap
 from pathlib import Path
 from typing import NamedTuple, cast
 from urllib.parse import quote, unquote
@@ -25,6 +25,8 @@ _BODY_BOUNDS = struct.Struct("<II")
 # Reading a passage is several times quicker than making it again, but what is read stays in memory.
 # So an index of this many documents stores no more of them.
 _MOST_PASSAGES = 20_000
+# Setting up a query for a set of terms takes as long as looking up this many one by one.
+_FEW_TERMS = 100
 _WRITER_BYTES = 24_000_000
 # tantivy drops a term of 64 KB, and a character can take 12 bytes here.
 _LONGEST_TAG = 5000
@@ -113,7 +115,7 @@ class Snapshot:
         if not retired and self._has_retired:
             clauses.append((Occur.MustNot, Query.term_query(_SCHEMA, "retired", True)))
         if without:
-            clauses.append((Occur.MustNot, Query.term_set_query(_SCHEMA, "key", list(without))))
+            clauses.append((Occur.MustNot, _one_of("key", without)))
         with _GUARD:
             result = self._searcher.search(Query.boolean_query(clauses), min(limit, self.size), count)
             addresses = [address for _, address in result.hits]
@@ -146,17 +148,17 @@ class Snapshot:
                 terms = self._searcher.terms_with_prefix("tags", prefix)
             self._tags[place] = {term: unquote(term.removeprefix(prefix)) for term, _ in terms}
         passing = [term for term, tag in self._tags[place].items() if test(tag)]
-        return Query.const_score_query(Query.term_set_query(_SCHEMA, "tags", passing), 0.0)
+        return Query.const_score_query(_one_of("tags", passing), 0.0)
 
     def _numbers(self, field: str, addresses: list[Address]) -> list[int]:
         return cast(list[int], self._searcher.fast_field_values(field, addresses))
 
     def _keys(self, addresses: list[Address]) -> list[str]:
-        packed = map(_KEY.pack, *(self._numbers(field, addresses) for field in _KEY_FIELDS))
-        return [
-            short.rstrip(b"\0").decode() or self._searcher.doc(address)["key"][0]
-            for short, address in zip(packed, addresses, strict=True)
-        ]
+        packed = map(_KEY.pack, *[self._numbers(field, addresses) for field in _KEY_FIELDS])
+        keys = list(map(bytes.decode, map(bytes.rstrip, packed, repeat(b"\0"))))
+        if all(keys):
+            return keys
+        return [key or self._searcher.doc(at)["key"][0] for key, at in zip(keys, addresses, strict=True)]
 
 
 @lru_cache(4096)
@@ -171,16 +173,25 @@ def _any_of(boosts: Mapping[str, float]) -> list[tuple[Occur, Query]]:
     ]
 
 
+def _one_of(field: str, terms: Collection[str]) -> Query:
+    if len(terms) > _FEW_TERMS:
+        return Query.term_set_query(_SCHEMA, field, list(terms))
+    return Query.boolean_query(
+        [(Occur.Should, Query.term_query(_SCHEMA, field, term, "basic")) for term in terms]
+    )
+
+
 class Store:
     """In `folder`, or in memory without one. One thread at a time may change it."""
 
     def __init__(self, folder: Path | None = None) -> None:
         self._folder = folder
         self._writer: tantivy.IndexWriter | None = None
+        open_index = partial(tantivy.Index, _SCHEMA, str(folder) if folder else None)
         with _GUARD:
             if folder:
-                files.prepare(folder)
-            self._index = tantivy.Index(_SCHEMA, str(folder) if folder else None)
+                files.prepare(folder, open_index)
+            self._index = open_index()
 
     def snapshot(self) -> Snapshot:
         with _GUARD:

@@ -9,11 +9,14 @@ from tagmemd.engine.search.vocabulary import (
     FUNCTION_WORDS,
     QUESTION_PHRASES,
     VAGUE_CHARACTERS,
+    VAGUE_WORDS,
 )
 
 # Shares of a word's weight. Single characters carry Chinese; pairs only confirm the order.
 PAIR = 0.25
 _GLUED = 0.7
+# A factor for words that any question has. A library may have few of them, so they can look rare and telling.
+_VAGUE = 0.5
 _MANY_CHARACTERS = 16
 # The rest of a longer text is not read.
 _MOST_PIECES = 400
@@ -60,15 +63,19 @@ class Wording:
 
     def _add_word(self, piece: str) -> None:
         parts, joints, wholes = word(piece)
-        is_code = len(parts) > 1 and any(map(str.isdigit, piece))
+        if not wholes:
+            for part in parts:
+                self.leads[part] = 1.0
+            self.words += parts
+            return
+        is_code = any(map(str.isdigit, piece))
         for part in parts:
             is_slight = (
                 len(part) == 1
                 or part in FUNCTION_WORDS
                 or (is_code and not (len(part) > 3 and part.isalpha()))
             )
-            is_bit = is_slight and len(parts) > 1 and bool(wholes)
-            (self.bits if is_bit else self.leads)[part] = 1.0
+            (self.bits if is_slight and len(parts) > 1 else self.leads)[part] = 1.0
         (self.bits if is_code else self.leads).update(dict.fromkeys(joints, _GLUED))
         self.leads.update(dict.fromkeys(wholes, _GLUED))
         self.words += (part for part in parts if part in self.leads)
@@ -80,7 +87,12 @@ class Wording:
             self.leads = dict.fromkeys(self.leads, 1.0)
 
     def shares(self) -> dict[str, float]:
-        return self.leads | self.strays | self.bits
+        shares = self.leads | self.strays | self.bits
+        vague = shares.keys() & VAGUE_WORDS
+        characters = VAGUE_CHARACTERS.union(*filter(is_cjk, vague))
+        for term in vague | (shares.keys() & characters):
+            shares[term] *= _VAGUE
+        return shares
 
 
 def _is_among(piece: str, ignored: frozenset[str]) -> bool:

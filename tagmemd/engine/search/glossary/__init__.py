@@ -10,8 +10,6 @@ from pathlib import Path
 
 from tagmemd.engine.search.tokeniser import is_cjk, stem
 
-_LONGEST = 4
-
 
 def _meanings(name: str) -> Iterator[list[str]]:
     for line in (Path(__file__).parent / f"{name}.txt").read_text("utf-8").splitlines():
@@ -37,12 +35,19 @@ def synonyms(word: str) -> tuple[str, ...]:
     return _synonyms().get(word, ())
 
 
+@cache
+def _by_first_character() -> dict[str, list[str]]:
+    table: dict[str, list[str]] = {}
+    for word in sorted(filter(is_cjk, _synonyms()), key=len, reverse=True):
+        table.setdefault(word[0], []).append(word)
+    return table
+
+
 def known_words(run: str) -> Iterator[str]:
     """The glossary's words in a run of Chinese, the longest first at each place."""
-    table, start = _synonyms(), 0
-    while start < len(run):
-        candidates = (run[start : start + size] for size in range(_LONGEST, 0, -1))
-        word = next(filter(table.__contains__, candidates), "")
-        if word:
-            yield word
-        start += len(word) or 1
+    table, end = _by_first_character(), 0
+    for start, character in enumerate(run):
+        for word in table.get(character, ()):
+            if start >= end and run.startswith(word, start):
+                end = start + len(word)
+                yield word
