@@ -125,10 +125,10 @@ class History:
         self.library.alerts.clear("SNAPSHOT_FAILED")
         return commit
 
-    def write_commit(self, files: Mapping[str, bytes], count: int, label: str, parents: Sequence[str]) -> str:
+    def write_commit(self, files: Version, count: int, label: str, parents: Sequence[str]) -> str:
         """A verified commit with a snapshot's trailers, such as a merge. `advance` makes it the tip."""
         return self._write(
-            self.repository.write_tree(files), files.get(CSV, b""), count, parents, Occasion(label)
+            self.repository.write_blobs(*files), files.read(CSV), count, parents, Occasion(label)
         )
 
     def advance(self, expected: str | None, commit: str, files: Mapping[str, Content] | None = None) -> bool:

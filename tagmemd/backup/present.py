@@ -83,6 +83,10 @@ class Present:
             library.changed.disconnect(note)
             spool.unlink(missing_ok=True)
 
+    def files(self) -> dict[str, bytes]:
+        with self.look() as look:
+            return {path: look.files.load(path)[:] for path in look.files.ids}
+
     def _read_cards(self, paths: Iterable[str], ids: dict[str, str], held: dict[str, Content]) -> None:
         """Only files that may well change again are held. The others are read again if they are needed."""
         settled = time.time_ns() - _SETTLED_NS

@@ -124,12 +124,8 @@ class Repository:
             blobs = self.blobs(commit).items()
             return {path: objects.blob(blob)[:] for path, blob in blobs if is_library_file(path)}
 
-    def write_tree(self, files: Mapping[str, bytes]) -> str:
-        blobs = {path: object_id(data) for path, data in files.items() if worktree.is_safe(path)}
-        return self.write_blobs(blobs, files.__getitem__)
-
     def write_blobs(self, blobs: Blobs, load: Callable[[str], Content]) -> str:
-        """Like `write_tree`, for files whose ids are known. Only those that are not stored yet are loaded."""
+        """The tree of these files. Only those that are not stored yet are loaded."""
         blobs = {**blobs, _ATTRIBUTES: object_id(_NO_CONVERSION)}
         with self.objects() as objects:
             tree = objects.write_tree(

@@ -6,9 +6,6 @@ import signal
 import sys
 from pathlib import Path
 
-if sys.platform == "linux":
-    import fcntl
-
 
 def is_lockout(error: OSError) -> bool:
     """Excel on Windows answers every write and rename with one of these for as long as it has the file."""
@@ -27,6 +24,8 @@ def is_open_for_writing(path: Path) -> bool:
     """True only where the system can tell. Windows needs no question: it refuses our rename instead."""
     if sys.platform != "linux":
         return False
+    import fcntl
+
     try:
         descriptor = os.open(path, os.O_RDONLY)
     except OSError:

@@ -4,7 +4,6 @@ import hashlib
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from dataclasses import dataclass
 from pathlib import Path
 
 from tagmemd import durable
@@ -17,14 +16,8 @@ from tagmemd.engine.change import Change, Origin, RowChange, compare
 from tagmemd.engine.dictionary import Dictionary
 from tagmemd.engine.form import Form
 from tagmemd.engine.layout import (
-    CARDS,
     CSV,
-    DICTIONARY,
-    INDEX,
-    LEDGER,
-    MISSES,
     Layout,
-    read_if_present,
     signature,
 )
 from tagmemd.engine.reconciler import Reconciler
@@ -34,14 +27,6 @@ from tagmemd.engine.table import Table
 from tagmemd.errors import Refusal
 from tagmemd.messages import say
 from tagmemd.signals import Signal
-
-
-@dataclass(frozen=True)
-class Capture:
-    files: dict[str, bytes]
-    count: int
-    # Rises with each change, so a later capture has a higher one.
-    serial: int
 
 
 def state_dir(home: Path, root: Path) -> Path:
@@ -72,7 +57,6 @@ class Library:
         self.ledger = self._disk.ledger
         self.misses = self._disk.misses
         self._access = Access(self._disk, self.layout, state)
-        self._card_changes = 0
         secrets.accept_false_alarms(config.current.false_alarms)
         config.changed.connect(lambda settings: secrets.accept_false_alarms(settings.false_alarms))
         self.refresh()
@@ -228,25 +212,7 @@ class Library:
 
     def announce(self, change: Change) -> None:
         self.serial += 1
-        self._card_changes += any(path.startswith(CARDS) for path in change.paths)
         self.changed.announce(change)
-
-    def capture(self) -> Capture:
-        """Every tracked file, as of one moment."""
-        # Thousands of cards take too long to read while writes wait, so try first without the lock.
-        card_changes = self._card_changes
-        cards = self._read_cards()
-        with self.steady():
-            self.require_ready()
-            if card_changes != self._card_changes:
-                cards = self._read_cards()
-            small = {name: read_if_present(self.layout.root / name) for name in (LEDGER, MISSES, INDEX)}
-            files = {CSV: self.file.read(), DICTIONARY: self.dictionary.data, **small, **cards}
-            present = {name: data for name, data in files.items() if data is not None}
-            return Capture(present, self.record_count, self.serial)
-
-    def _read_cards(self) -> dict[str, bytes | None]:
-        return {name: read_if_present(self.layout.root / name) for name in self.layout.card_files()}
 
     def require_ready(self) -> None:
         if self.problem:

@@ -4,6 +4,7 @@ from datetime import date
 import pytest
 
 from tagmemd import durable
+from tagmemd.backup.present import Present
 from tagmemd.engine import retiring, writing
 from tagmemd.engine.change import RowChange
 from tagmemd.engine.health import Health
@@ -142,12 +143,12 @@ def test_a_healthy_last_row_is_never_taken_for_half_a_row(bench, csv_path, old):
 def test_a_folder_that_was_made_again_empty_gets_every_file_back(bench, old, take_in):
     writing.mark_used(bench.library, old[0])
     bench.library.layout.backup_config.write_bytes(b'{"backupDir": "D:/backups"}')
-    files = bench.library.capture().files
+    files = Present(bench.library).files()
     shutil.rmtree(bench.root)
     bench.library.layout.store.mkdir(parents=True)
     take_in()
     bench.library.follow_history(lambda: files)
-    assert bench.library.capture().files == files
+    assert Present(bench.library).files() == files
     assert bench.library.layout.backup_config.read_bytes() == b'{"backupDir": "D:/backups"}'
 
 

@@ -5,6 +5,7 @@ from datetime import date
 import pytest
 
 from tagmemd import durable
+from tagmemd.backup.present import Present
 from tagmemd.engine import retiring, review, writing
 from tagmemd.engine.change import RowChange
 from tagmemd.engine.entry import COLUMNS, Entry
@@ -129,7 +130,7 @@ def test_an_old_header_is_widened_after_a_snapshot_and_keeps_the_users_column(tm
     with Bench(tmp_path) as bench:
         snapshots = []
         bench.library.checkpoint = lambda label: snapshots.append(
-            bench.library.capture().files["store/memory.csv"]
+            Present(bench.library).files()["store/memory.csv"]
         )
         new = bench.write("新")
         read = read_sheet(bench.library.layout.csv.read_bytes())

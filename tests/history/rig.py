@@ -58,7 +58,7 @@ class Rig:
         return (self.root / CSV).read_bytes()
 
     def files(self):
-        return self.library.capture().files
+        return self.history.present.files()
 
     def add(self, *texts):
         with self.library.writing():

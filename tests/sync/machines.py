@@ -44,7 +44,7 @@ class Machine(Bench):
 
     @property
     def files(self):
-        return self.library.capture().files
+        return self.history.present.files()
 
     @property
     def ids(self):

@@ -96,7 +96,7 @@ class Purge:
 
     def _changes(self, redaction: Redaction) -> tuple[dict[str, bytes], list[str]]:
         """The library's files that hold the text, without it, and the entries that do."""
-        files = self._library.capture().files
+        files = self._history.present.files()
         changed = {path: new for path, data in files.items() if (new := redaction.file(path, data)) != data}
         if DICTIONARY in changed:
             try:

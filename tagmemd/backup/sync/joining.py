@@ -27,15 +27,16 @@ def preview(history: History, rounds: Rounds, remote: Address, state: State, *, 
     deadline = time.monotonic() + library.config.current.sync.deadline_seconds
     with _scratch(history) as scratch:
         theirs = rounds.exchange(remote, scratch, "", "preview", deadline)["theirs"]
-        capture = library.capture()
+        count = library.record_count
         summary: dict[str, Any] = dict.fromkeys(_COUNTS, 0)
-        summary |= {"outgoing": capture.count, "total": capture.count, "dictionary": "same", "newIds": {}}
+        summary |= {"outgoing": count, "total": count, "dictionary": "same", "newIds": {}}
         if theirs is None:
             return summary | {"join": "empty"}
         # Our own commits are read from here too, for a remote that shares some.
         (scratch.git_dir / "objects/info/alternates").write_bytes(b"../../../history/.git/objects\n")
         arrival = Arrival(history, scratch, theirs, state)
-        plan = arrival.plan(capture)
+        with history.present.look() as look:
+            plan, count = arrival.plan(look), look.count
         if keep:
             _take_packs(scratch, history.repository)
     files, rows, there = plan.merged.files, plan.merged.rows, arrival.vetted.files
@@ -45,8 +46,8 @@ def preview(history: History, rounds: Rounds, remote: Address, state: State, *, 
     if DICTIONARY in plan.changed:
         summary["dictionary"] = "received" if files[DICTIONARY] == there.get(DICTIONARY) else "merged"
     return summary | {
-        "join": "related" if arrival.bases else "merge" if capture.count else "receive",
-        "incoming": plan.count - capture.count + plan.removed,
+        "join": "related" if arrival.bases else "merge" if count else "receive",
+        "incoming": plan.count - count + plan.removed,
         "outgoing": outgoing,
         "total": plan.count,
         "changed": sum(all(row) and row.entry.id not in moved for row in plan.rows),

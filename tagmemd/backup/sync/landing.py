@@ -8,7 +8,7 @@ from tagmemd.engine import story
 from tagmemd.engine.batch import Batch, Rewrite
 from tagmemd.engine.cards import USAGE
 from tagmemd.engine.layout import CSV, DICTIONARY, LEDGER, MISSES, read_if_present
-from tagmemd.engine.library import Capture, Library
+from tagmemd.engine.library import Library
 from tagmemd.engine.set_aside import set_aside
 from tagmemd.engine.table import Table
 from tagmemd.messages import say
@@ -18,14 +18,13 @@ _LOGS = (LEDGER, USAGE, MISSES)
 
 
 class Landing:
-    """`table` was the library's when `capture` was taken. Rows and uses appended since follow the merge."""
+    """`table` was the library's just before the plan's look. Rows and uses appended since follow the merge."""
 
-    def __init__(self, library: Library, table: Table, capture: Capture, plan: Plan) -> None:
+    def __init__(self, library: Library, table: Table, plan: Plan) -> None:
         self._library = library
         self._table = table
-        self._capture = capture
         self._plan = plan
-        form, before, after = library.file.form, capture.files[CSV], plan.merged.files[CSV]
+        form, before, after = library.file.form, plan.local[CSV], plan.merged.files[CSV]
         self._added = [row.entry for row in plan.rows if row.before is None]
         # The commonest arrival is a few new rows, which need no rewrite of the file.
         self._appends = after.startswith(before) and after[len(before) :] == form.render_rows(
@@ -35,7 +34,7 @@ class Landing:
         self._rewrite = None
         # A stray quote would hide the rows after it.
         if entries is not None and len(entries) == plan.count:
-            self._rewrite = Rewrite(table, capture.count, form, entries, [after])
+            self._rewrite = Rewrite(table, plan.look.count, form, entries, [after])
         self._must_parse = not (self._appends or self._rewrite)
 
     def staging(self) -> AbstractContextManager[Batch]:
@@ -48,17 +47,17 @@ class Landing:
         """As they are to be written, or None if the plan was overtaken. Call it under the write lock."""
         library, plan, table = self._library, self._plan, self._library.table
         # What was written meanwhile may name an id that the merge changes.
-        if library.serial != self._capture.serial and plan.merged.rows.new_ids:
+        if library.serial != plan.look.serial and plan.merged.rows.new_ids:
             return None
         if not table.by_id.keys().isdisjoint([entry.id for entry in self._added]):
             return None
         if not self._appends and table is not self._table:
             return None
-        if self._must_parse and len(table.entries) != self._capture.count:
+        if self._must_parse and len(table.entries) != plan.look.count:
             return None
         logs = {path: data for path, data in plan.changed.items() if path in _LOGS}
         for path in plan.changed.keys() - {CSV}:
-            was, found = self._capture.files.get(path), read_if_present(library.layout.root / path)
+            was, found = plan.local.get(path), read_if_present(library.layout.root / path)
             if path == DICTIONARY and library.dictionary_file.problem:
                 set_aside(library.state, "tags.schema.json", found or b"")
             elif (merged := logs.get(path)) and was and found and _takes_tail(was, found, merged):

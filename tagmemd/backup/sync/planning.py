@@ -10,16 +10,19 @@ from pathlib import Path
 from dulwich.objects import Commit
 
 from tagmemd.backup.history import History
-from tagmemd.backup.repository import Repository
+from tagmemd.backup.present import Look
+from tagmemd.backup.repository import Repository, is_library_file
 from tagmemd.backup.rows import changed_rows
 from tagmemd.backup.sync.abridging import merge_abridged
 from tagmemd.backup.sync.graph import ancestry, merge_bases
 from tagmemd.backup.sync.state import State
 from tagmemd.backup.sync.vetting import Vetted, vet
+from tagmemd.backup.trees import Blobs
+from tagmemd.backup.versions import NOTHING, Version, changed_paths
+from tagmemd.engine.cards.shelf import folder_of
 from tagmemd.engine.change import RowChange
 from tagmemd.engine.founding import starter_dictionary
 from tagmemd.engine.layout import CARDS, CSV, DICTIONARY, INDEX
-from tagmemd.engine.library import Capture
 from tagmemd.engine.merging.files import Files, MergedFiles, beside, is_card, merge_files
 from tagmemd.errors import Refusal
 from tagmemd.messages import say
@@ -31,11 +34,22 @@ _LONGEST_NAME = 255
 
 @dataclass
 class Plan:
+    # The library as the plan found it: those of its files that the merge had to read, and the ids of the rest.
+    look: Look
+    local: Files
+    untouched: Blobs
     merged: MergedFiles
     # What changes here: rows, and files with None for a removed one.
     rows: list[RowChange]
     changed: dict[str, bytes | None]
     count: int
+
+    @property
+    def version(self) -> Version:
+        """The merged library. It can be read only during the look."""
+        files = self.merged.files
+        ids = {**self.untouched, **Version.of_files(files).ids}
+        return Version(ids, lambda path: files[path] if path in files else self.look.files.load(path))
 
     @property
     def label(self) -> str:
@@ -70,22 +84,26 @@ class Arrival:
         self.by_hand = theirs in by_hand
         # After a rebase, a squash or an amend, a row that is absent was not deleted, and a use is not new.
         self._distrusted = self.rewritten and bool(by_hand)
-        self.files = repository.files(theirs)
+        there = Version.of_commit(repository, theirs)
+        earlier = [Version.of_commit(repository, base) for base in self.bases] or [NOTHING]
+        # A card that the remote has left alone stays as it is here, so thousands of them need not be read.
+        self._touched = {folder_of(path) for base in earlier for path in changed_paths(base, there)}
+        self.files, self.untouched = self._split(there)
 
     @property
     def vetted(self) -> Vetted:
         return self._versions[1]
 
-    def plan(self, capture: Capture) -> Plan:
-        (base, vetted), local = self._versions, capture.files
+    def plan(self, look: Look) -> Plan:
+        (base, vetted), (local, untouched) = self._versions, self._split(look.files)
         remote = vetted.files
         if not self.bases:
-            base = self._base_for_joining(capture, remote)
+            base = _base_for_joining(local, look.count, remote)
         # Ids that other machines know must stand: the remote's, unless it has lost the history that we shared.
         ours, theirs = (local, remote) if self.rewritten else (remote, local)
         separate = bool(self.bases) and not self._distrusted
         merged = merge_abridged(base, ours, theirs, separate=separate)
-        merged.files = _placed(merged.files, local, self._root)
+        merged.files = _placed(merged.files, local, untouched, self._root)
         changed = {
             path: merged.files.get(path)
             for path in {*local, *merged.files}
@@ -93,7 +111,17 @@ class Arrival:
         }
         rows = (changed_rows(local[CSV], merged.files[CSV]) or []) if CSV in changed else []
         grown = sum((row.before is None) - (row.after is None) for row in rows)
-        return Plan(merged, rows, changed, capture.count + grown)
+        return Plan(look, local, untouched, merged, rows, changed, look.count + grown)
+
+    def _split(self, version: Version) -> tuple[dict[str, bytes], Blobs]:
+        ids = {path: blob for path, blob in version.ids.items() if is_library_file(path)}
+        untouched = {
+            p: blob for p, blob in ids.items() if p != folder_of(p) and folder_of(p) not in self._touched
+        }
+        return {path: version.load(path)[:] for path in ids if path not in untouched}, untouched
+
+    def _files_of(self, commit: str) -> Files:
+        return self._split(Version.of_commit(self._repository, commit))[0]
 
     def _read_new(self) -> dict[str, Commit]:
         found = {}
@@ -124,32 +152,31 @@ class Arrival:
 
     def _common(self, bases: list[str]) -> Files:
         """After a rewind, two machines may have merged the same pair of commits. Their merge is the base."""
-        files = self._repository.files(bases[0]) if bases else {}
+        files = self._files_of(bases[0]) if bases else {}
         for at, other in enumerate(bases[1:], 1):
             earlier = merge_bases(bases[:at], [other], self._parents_of)
-            both = merge_files(
-                self._common(earlier), files, self._repository.files(other), separate=bool(earlier)
-            )
+            both = merge_files(self._common(earlier), files, self._files_of(other), separate=bool(earlier))
             files = both.files
         return files
 
-    def _base_for_joining(self, capture: Capture, remote: Files) -> Files:
-        """Starter files, and those of a library without entries, give way to the other side's."""
-        starters = {DICTIONARY: starter_dictionary(), INDEX: say("dictionary.index").encode()}
-        base = {}
-        for path, starter in starters.items():
-            if path in remote and path in capture.files:
-                if starter in (remote[path], capture.files[path]):
-                    base[path] = starter
-                elif not capture.count:
-                    base[path] = capture.files[path]
-        return base | ({} if capture.count or CSV not in remote else {CSV: capture.files[CSV]})
+
+def _base_for_joining(local: Files, count: int, remote: Files) -> Files:
+    """Starter files, and those of a library without entries, give way to the other side's."""
+    starters = {DICTIONARY: starter_dictionary(), INDEX: say("dictionary.index").encode()}
+    base = {}
+    for path, starter in starters.items():
+        if path in remote and path in local:
+            if starter in (remote[path], local[path]):
+                base[path] = starter
+            elif not count:
+                base[path] = local[path]
+    return base | ({} if count or CSV not in remote else {CSV: local[CSV]})
 
 
-def _placed(files: Files, local: Files, root: Path) -> dict[str, bytes]:
+def _placed(files: Files, local: Files, untouched: Blobs, root: Path) -> dict[str, bytes]:
     """Gives an arriving card file another name if its own cannot be written on every machine."""
     placed = {path: data for path, data in files.items() if path in local or not path.startswith(f"{CARDS}/")}
-    folded = {path.casefold() for path in placed}
+    folded = {path.casefold() for path in (*placed, *untouched)}
     leaving = {path.casefold(): path for path in local.keys() - files.keys()}
     for path in sorted(files.keys() - placed.keys()):
         # Where case is ignored, removing the old spelling would remove the new file too.

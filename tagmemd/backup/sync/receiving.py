@@ -4,10 +4,11 @@ from dulwich.objects import Commit
 
 from tagmemd.alerts import Action
 from tagmemd.backup.history import History, Occasion
-from tagmemd.backup.rows import changed_rows
+from tagmemd.backup.present import Moved
 from tagmemd.backup.sync.landing import Landing
 from tagmemd.backup.sync.planning import Arrival, Plan
 from tagmemd.backup.sync.state import StateFile
+from tagmemd.backup.versions import Version, changed_paths, rows_between
 from tagmemd.engine.change import RowChange
 from tagmemd.engine.entry import Entry
 from tagmemd.engine.layout import CSV
@@ -31,10 +32,14 @@ class Receiver:
         for lock in self._library.attempts():
             with lock:
                 tip = self._history.snapshot()
-                table, capture = self._library.table, self._library.capture()
-                plan = arrival.plan(capture)
-                commit = self._commit(arrival, plan, tip)
-                if not self._land(Landing(self._library, table, capture, plan), tip, commit):
+                table = self._library.table
+                try:
+                    with self._history.present.look() as look:
+                        plan = arrival.plan(look)
+                        commit = self._commit(arrival, plan, tip)
+                except Moved:
+                    continue
+                if not self._land(Landing(self._library, table, plan), tip, commit):
                     continue
             if not self._history.advance(tip, commit, plan.merged.files):
                 self._history.record(Occasion(plan.label, joins=[commit]))
@@ -48,12 +53,13 @@ class Receiver:
         if not self._state.current.applying:
             return
         before, merge = self._state.current.applying
-        old, new = self._repository.files(before), self._repository.files(merge)
-        capture = self._library.capture()
+        old, new = (Version.of_commit(self._repository, commit) for commit in (before, merge))
         # The other files change together, and never before the rows.
-        paths = {path for path in {*old, *new} - {CSV} if old.get(path) != new.get(path)} or {CSV}
-        sides = (old, new, capture.files)
-        landed = any(_came_from_merge(*(side.get(path, b"") for side in sides)) for path in paths)
+        paths = set(changed_paths(old, new)) - {CSV} or {CSV}
+        with self._history.present.look() as look:
+            landed = any(
+                _came_from_merge(*(side.read(p)[:] for side in (old, new, look.files))) for p in paths
+            )
         if landed and not self._repository.descends(self._repository.tip() or before, merge):
             self._history.record(Occasion(say("sync.finished"), joins=[merge]))
         self._state.update(applying=[])
@@ -65,9 +71,9 @@ class Receiver:
         gone: dict[str, Entry] = {}
         files: dict[str, bytes] = {}
         for commits in self._state.current.deletions:
-            old, new = map(self._repository.files, commits)
-            gone |= {was.id: was for was, now in changed_rows(old[CSV], new[CSV]) or [] if was and not now}
-            files |= {path: old[path] for path in old.keys() - new.keys()}
+            old, new = (Version.of_commit(self._repository, commit) for commit in commits)
+            gone |= {was.id: was for was, now in rows_between(old, new) if was and not now}
+            files |= {path: old.load(path)[:] for path in changed_paths(old, new) if path not in new.ids}
         with self._library.writing() as table:
             rows = [RowChange(None, entry) for entry in gone.values() if entry.id not in table.by_id]
             files = {
@@ -80,14 +86,14 @@ class Receiver:
 
     def _commit(self, arrival: Arrival, plan: Plan, tip: str) -> str:
         """The remote's own commit where that is the result, so that machines at rest make no new ones."""
-        files = plan.merged.files
+        is_theirs = (plan.merged.files, plan.untouched) == (arrival.files, arrival.untouched)
         # A merge of ours makes a deletion one step for `tagmemd undo`, however many commits it took there.
-        if arrival.bases == [tip] and files == arrival.files and not _is_alarming(arrival, plan):
+        if arrival.bases == [tip] and is_theirs and not _is_alarming(arrival, plan):
             with self._repository.objects() as objects:
                 tree = objects.read(arrival.theirs, Commit).tree.decode()
-            if not arrival.by_hand or self._repository.write_tree(files) == tree:
+            if not arrival.by_hand or self._repository.write_blobs(*plan.version) == tree:
                 return arrival.theirs
-        return self._history.write_commit(files, plan.count, plan.label, [tip, arrival.theirs])
+        return self._history.write_commit(plan.version, plan.count, plan.label, [tip, arrival.theirs])
 
     def _land(self, landing: Landing, tip: str, commit: str) -> bool:
         with landing.staging() as batch, self._library.writing():
