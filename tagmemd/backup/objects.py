@@ -190,7 +190,7 @@ class Objects:
 
     def _whole(self, name: str) -> tuple[int, bytes]:
         # A loose copy may stand in for a damaged pack, and may itself be packed while we look for it.
-        for source in (self._packed, self._loose, self._packed):
+        for source in (self._packed, self._loose, self._anywhere):
             with suppress(*UNREADABLE):
                 number, content = source(name)
                 if object_id(data := content[:], _KINDS[number]) == name:
@@ -203,6 +203,12 @@ class Objects:
         return list(_KINDS.values()).index(head.split()[0].decode()) + 1, Runs([first, *rest])
 
     def _packed(self, name: str) -> tuple[int, Content]:
+        for pack in self._packs:
+            with suppress(KeyError):
+                return pack.get_raw(ObjectID(name.encode()))
+        raise KeyError(name)
+
+    def _anywhere(self, name: str) -> tuple[int, Content]:
         return self.store.get_raw(ObjectID(name.encode()))
 
 

@@ -77,7 +77,9 @@ def _bridge_gaps(commits: dict[str, Commit], tip: str | None) -> tuple[str | Non
     """
     parents = {name: [parent.decode() for parent in commit.parents] for name, commit in commits.items()}
     childless = commits.keys() - {parent for some in parents.values() for parent in some} - {tip}
-    spare = sorted(childless, key=lambda name: Snapshot.of(commits[name]).stamp, reverse=True)
+    spare = sorted(
+        childless, key=lambda name: Snapshot.of(name, commits[name].as_raw_string()).stamp, reverse=True
+    )
     tip = tip if tip in commits else next(iter(spare), None)
     reached = []
     for name in _ancestry(tip, parents):

@@ -3,11 +3,10 @@
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from datetime import UTC, datetime, timedelta, timezone
+from datetime import UTC, datetime, timedelta, tzinfo
+from functools import cache
 from typing import Any, NamedTuple
 from urllib.parse import quote, unquote
-
-from dulwich.objects import Commit
 
 from tagmemd.engine.change import Change, RowChange
 from tagmemd.engine.layout import CARDS, LEDGER, MISSES
@@ -20,6 +19,8 @@ MOST_LISTED = 200
 # These grow by themselves as memories are looked for and used. Nobody means them by "the last change".
 LOGS = frozenset({MISSES, LEDGER, f"{CARDS}/usage.log"})
 _TRAILER = re.compile(r"^(Stamp|Entries|Rows|Ids|Undoes): ?(.*)$", re.MULTILINE)
+_PARENT = re.compile(r"^parent (\w{40})$", re.MULTILINE)
+_COMMITTED = re.compile(r"^committer .* (\d+) ([+-]\d{4})$", re.MULTILINE)
 _ROWS = re.compile(r"\+(\d{1,9}) ~(\d{1,9}) -(\d{1,9})")
 
 
@@ -40,23 +41,21 @@ class Snapshot(NamedTuple):
         return self.steps is None or any(entry_id in step for step in self.steps)
 
     @classmethod
-    def of(cls, commit: Commit) -> "Snapshot":
-        message = commit.message.decode(errors="replace").strip()
-        label, _, body = message.partition("\n")
+    def of(cls, commit: str, raw: bytes) -> "Snapshot":
+        head, _, message = raw.decode(errors="replace").partition("\n\n")
+        label, _, body = message.strip().partition("\n")
         trailers = dict(_TRAILER.findall(body.rpartition("\n\n")[2]))
-        at = datetime.fromtimestamp(0, UTC)
-        with suppress(OverflowError, OSError, ValueError):
-            at = datetime.fromtimestamp(commit.commit_time, timezone(timedelta(0, commit.commit_timezone)))
+        at = _time_in(head)
         rows = _ROWS.fullmatch(trailers.get("Rows", ""))
         tally = tuple(map(int, rows.groups())) if rows else None
         listed = "Ids" in trailers or tally == (0, 0, 0)
         steps = (tuple(map(unquote, step.split())) for step in trailers.get("Ids", "").split(";") if step)
         return cls(
-            commit=commit.id.decode(),
+            commit=commit,
             stamp=trailers.get("Stamp") or at.strftime(STAMP),
             at=at,
             label=label,
-            parents=tuple(parent.decode() for parent in commit.parents),
+            parents=tuple(_PARENT.findall(head)),
             entries=int(trailers["Entries"]) if trailers.get("Entries", "").isdecimal() else None,
             tally=tally,
             steps=tuple(steps) if listed else None,
@@ -74,6 +73,18 @@ class Snapshot(NamedTuple):
             if self.tally
             else None,
         }
+
+
+def _time_in(head: str) -> datetime:
+    with suppress(OverflowError, OSError, ValueError):
+        if committed := _COMMITTED.search(head):
+            return datetime.fromtimestamp(int(committed[1]), _zone(committed[2]))
+    return datetime.fromtimestamp(0, UTC)
+
+
+@cache
+def _zone(offset: str) -> tzinfo | None:
+    return datetime.strptime(offset, "%z").tzinfo
 
 
 def one_line(text: str) -> str:

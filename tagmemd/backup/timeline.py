@@ -62,7 +62,7 @@ class Timeline:
 
     def get(self, commit: str) -> Snapshot:
         with self._repository.objects() as objects:
-            return self._known.get(commit) or Snapshot.of(objects.read(commit, Commit))
+            return self._known.get(commit) or Snapshot.of(commit, objects.raw(commit, "commit"))
 
     def activity(self) -> list[dict[str, Any]]:
         """Snapshots and changed rows for each day that had any, oldest first."""
@@ -126,7 +126,9 @@ class Timeline:
                 if (commit := waiting.pop()) in reached:
                     continue
                 try:
-                    reached[commit] = self._known.get(commit) or Snapshot.of(objects.read(commit, Commit))
+                    reached[commit] = self._known.get(commit) or Snapshot.of(
+                        commit, objects.raw(commit, "commit")
+                    )
                 except Damaged:
                     # The snapshots that can be read are still worth showing.
                     continue
