@@ -80,7 +80,8 @@ class History:
 
     def follow(self) -> None:
         """From now on, snapshots are taken in the background."""
-        self._plan(0)
+        # In a large library the first one would compete with the first answers.
+        self._plan(min(len(self.library.table.entries) / 50_000, SETTLE_SECONDS))
         self._follower.start()
 
     def close(self) -> None:
@@ -231,7 +232,9 @@ class History:
         trailers["Machine"] = self.library.id_suffix
         if not parents:
             trailers["Rows"] = f"+{count} ~0 -0"
-        message = story.compose(occasion.label, [change.label for change in changes], trailers)
+        # An edit by hand or a repair is what a person looks for, so it comes before any write.
+        stories = [change.label for change in sorted(changes, key=lambda change: change.origin == "write")]
+        message = story.compose(occasion.label, stories, trailers)
         commit = self.repository.write_commit(tree, message, parents)
         if rows:
             self.cache.keep(commit, rows)

@@ -37,6 +37,13 @@ def test_the_log_reads_as_the_story_of_the_library(rig):
     assert [each["count"] for each in reading.page(rig.history, 0, 9)["snapshots"]] == [4, 3, 1, 0]
 
 
+def test_an_edit_by_hand_names_a_snapshot_that_it_shares_with_a_write(rig):
+    rig.add("one")
+    rig.library.commit([], "Edited by hand", "outside", {"cards/p/a/SKILL.md": b"a"})
+    rig.history.snapshot()
+    assert subjects(rig.repo)[0] == "Edited by hand (and 1 more)"
+
+
 def test_nothing_is_written_when_nothing_changed(rig):
     commit = rig.step("one")
     before = {path: path.stat().st_mtime_ns for path in rig.base.rglob("*")}
