@@ -35,6 +35,12 @@ def page(served, request):
     return Page()
 
 
+def test_the_shared_project_may_be_named_in_english(served):
+    served.post("/cards/save", {"project": "universal", "name": "shared", "description": "d", "body": "b"})
+    assert served.get("/cards/card", name="shared")["card"]["project"] == "通用"
+    assert served.post("/cards/delete", {"project": "通用", "name": "shared"})["ok"]
+
+
 def test_a_persons_edit_is_verbatim_and_checked(page, served):
     fields = {
         "name": "deploy",
