@@ -131,3 +131,14 @@ def test_long_project_names_stay_apart():
     one, other = folder_name("项" * 200 + "a"), folder_name("项" * 200 + "b")
     assert one != other
     assert len(one.encode()) < 255
+
+
+@given(
+    st.lists(st.text("a \"'#[],:\t\u3000-|", max_size=5), min_size=4, max_size=4),
+    st.text("a\n#- ", max_size=6),
+)
+def test_the_shortcut_for_our_own_front_matter_reads_as_the_long_way_does(values, body):
+    keys = ("description", "triggers", "revision", "updated")
+    front = "".join(f"{key}: {value}\n" for key, value in zip(keys, values, strict=True))
+    quick, slow = (f"---\n{front}{more}---\n{body}".encode() for more in ("", "hits: 1\n"))
+    assert parse_card(quick, "a") == parse_card(slow, "a")

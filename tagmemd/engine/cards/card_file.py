@@ -16,27 +16,32 @@ from tagmemd.errors import Refusal
 from tagmemd.messages import say
 from tagmemd.text import decode, first_line
 
+_WRITTEN_KEYS = (
+    "name", "description", "whenToUse", "triggers", "tags", "status", "publish", "revision", "created", "updated",
+)  # fmt: skip
 _OPENING = re.compile(r"(?:(?:#|<!--)[^\n]*\n\s*)?---+[ \t]*\n")
 _CLOSING = re.compile(r"^(?:---+|\.\.\.)[ \t]*$", re.MULTILINE)
 _KEY = re.compile(r"[ \t]*([A-Za-z][\w -]{0,40}?)[ \t]*[:：](.*)")
 _NOT_FRONT_MATTER = re.compile(r"^(?![A-Za-z][\w-]{0,40}[:：]|[ \t]+\S|- )", re.MULTILINE)
+# Front matter as we write it. Thousands of cards are read at each start, and nearly all look like this.
+_AS_WRITTEN = re.compile(
+    "---\n" + "".join(f"(?:{key}: (\\S.*)(?<=\\S)\n)?" for key in _WRITTEN_KEYS) + "---\n"
+)
 _HEADING = re.compile(r"^\n## ", re.MULTILINE)
 _ITEM = re.compile(r"""\s*("(?:[^"\\]|\\.)*"|'(?:[^']|'')*'|[^,，、;；\n]+)""")
 _BARE = re.compile(r"(?!(?:true|false|null|yes|no|on|off|y|n)\Z)[^\W\d][\w .+/()-]*(?<! )", re.IGNORECASE)
 # JSON lets these stand as they are, but YAML refuses them or reads them as line ends.
 _ODD = re.compile(r"[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
 _ALIASES = {"published": "publish", "trigger": "triggers", "tag": "tags"}
-_KNOWN = {
-    "name", "description", "whentouse", "triggers", "tags", "status", "publish", "revision", "hits",
-    "created", "updated",
-}  # fmt: skip
+_FOLDED_KEYS = [key.lower() for key in _WRITTEN_KEYS]
+_KNOWN = {*_FOLDED_KEYS, "hits"}
 
 
 def read_text(data: bytes, name: object) -> str:
     # Guessing the encoding takes longer than all the rest, and thousands of cards are read at each start.
     with suppress(UnicodeDecodeError):
         if b"\0" not in data:
-            return data.decode("utf-8-sig")
+            return data.decode().removeprefix("\ufeff")
     if "\0" in (text := decode(data, name)):
         raise Refusal("UNDECODABLE", say("base.undecodable", name=name))
     return text
@@ -91,6 +96,8 @@ def render_card(card: Card) -> bytes:
 
 def _split(text: str) -> tuple[dict[str, str], tuple[str, ...], str]:
     """The raw value of each known key, the rest of the front matter, and the body."""
+    if (plain := _AS_WRITTEN.match(text)) and plain.lastindex:
+        return dict(zip(_FOLDED_KEYS, plain.groups(""), strict=True)), (), text[plain.end() :].strip()
     opening = _OPENING.match(text)
     title, rest = (opening[0].rpartition("\n---")[0], text[opening.end() :]) if opening else ("", text)
     closing = _CLOSING.search(rest)
@@ -135,7 +142,7 @@ def _keys(front: str) -> tuple[dict[str, str], tuple[str, ...]]:
 
 def _scalar(raw: str) -> str:
     if raw[:1] not in ('"', "'", "|", ">"):
-        return " ".join(map(str.strip, raw.split("\n")))
+        return " ".join(map(str.strip, raw.split("\n"))) if "\n" in raw else raw.strip()
     with suppress(ValueError):
         return cells.clean(json.loads(raw))
     import yaml
@@ -147,6 +154,8 @@ def _scalar(raw: str) -> str:
 
 
 def _items(raw: str) -> tuple[str, ...]:
+    if not raw:
+        return ()
     if "#" in raw and "\n" in raw:
         raw = "\n".join(line for line in raw.split("\n") if not line.lstrip().startswith("#")).strip()
     if raw.startswith("- "):

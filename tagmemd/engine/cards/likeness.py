@@ -2,8 +2,9 @@
 
 import re
 import sys
+from array import array
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
 from typing import NamedTuple
 
 from tagmemd.engine.cards.card import Card, name_key
@@ -36,7 +37,8 @@ pycharm vscode cmake readme youtube clickhouse numpy macbook asp.net"""
 
 class Profile(NamedTuple):
     name: tuple[str, ...]
-    description: tuple[str, ...]
+    # Only the hashes of its terms, which in Chinese are too many to keep.
+    description: Sequence[int]
     # Without case or punctuation.
     triggers: tuple[str, ...]
     # Those that are an API name or a whole error message, and so point at one task.
@@ -56,7 +58,7 @@ def profile(card: Card) -> Profile:
     terms = (term for term in tokens(text) - _GENERIC if len(term) > 1 or not is_cjk(term))
     return Profile(
         _compact({stem(word) for word in name_key(card.name).split("-")} - _GENERIC),
-        _compact(terms),
+        array("I", [hash(term) % 2**32 for term in terms]),
         _compact({_trigger_key(trigger) for trigger in card.triggers} - {""}),
         _compact(map(_trigger_key, filter(_is_specific, card.triggers))),
         any(map(is_cjk, pieces(card.description[:1000]))),
@@ -78,9 +80,9 @@ def alike(card: Card, others: Mapping[str, Profile]) -> list[Likeness]:
             nested = len(shared) > 1 and len(shared) == min(len(name), len(other.name))
             words = (word for word in name_key(card.name).split("-") if stem(word) in shared)
             yield score if nested else min(score, _HINT), "cards.like_name", words
-        if shared := description.intersection(other.description):
-            score = _jaccard(shared, description, other.description)
-            yield score if len(shared) > 1 else min(score, _HINT), "cards.like_description", [f"{score:.0%}"]
+        if terms := description.intersection(other.description):
+            score = _jaccard(terms, description, other.description)
+            yield score if len(terms) > 1 else min(score, _HINT), "cards.like_description", [f"{score:.0%}"]
         if shared := rare.intersection(other.triggers):
             typed = [spelled[key] for key in spelled if key in shared]
             yield _trigger_score(shared, own, other), "cards.like_triggers", typed
@@ -116,7 +118,7 @@ def _trigger_key(trigger: str) -> str:
     return re.sub(r"[^\w+#]|_", "", trigger.casefold())
 
 
-def _jaccard(shared: Collection[str], one: Collection[str], other: Collection[str]) -> float:
+def _jaccard(shared: Sized, one: Sized, other: Sized) -> float:
     return len(shared) / (len(one) + len(other) - len(shared))
 
 

@@ -84,10 +84,10 @@ def scan(layout: Layout, under: str) -> Iterator[tuple[str, Files]]:
     folder, files = "", Files()
     for path in [under] if os.path.isfile(root + under) else layout.card_files(under):
         if path != USAGE and (found := signature(root + path)):
-            if folder_of(path) != folder and files:
+            if (holder := folder_of(path)) != folder and files:
                 yield folder, files
                 files = {}
-            folder = folder_of(path)
+            folder = holder
             files[path] = hash(found)
     if files:
         yield folder, files
@@ -111,7 +111,7 @@ def read(layout: Layout, folder: str, files: Files) -> Stored | Refusal | None:
         is_misplaced = meant and folder.count("/") == 2
         return Refusal("MISPLACED", say("cards.misplaced")) if is_misplaced else None
     try:
-        with open(f"{layout.root}{os.sep}{path}", "rb") as file:
+        with open(f"{layout.root}{os.sep}{path}", "rb", buffering=0) as file:
             status = os.fstat(file.fileno())
             data = file.read(min(status.st_size, MAX_CARD_BYTES) + 1)
         card = parse_card(data, unquote(folder.rpartition("/")[2]))
