@@ -2,14 +2,18 @@
 
 import heapq
 import threading
+from array import array
 from bisect import insort
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator
+from operator import attrgetter
 from weakref import WeakKeyDictionary
 
 from tagmemd.engine.entry import BURIED, EXTERNAL, PINNED, VERBATIM, Entry
 from tagmemd.engine.notes import importance_of
 from tagmemd.engine.table import RETIRED, Table
+
+_TAGS = attrgetter("status", "distance", "source", "kind", "project")
 
 
 def secrecy(entry: Entry) -> str:
@@ -27,26 +31,32 @@ class Shelves:
     def __init__(self, entries: list[Entry]) -> None:
         self._entries = entries
         self._count = 0
-        self._shelves: dict[Hashable, list[int]] = defaultdict(list)
+        self._shelves: dict[Hashable, array[int]] = defaultdict(lambda: array("I"))
 
     def catch_up(self) -> None:
-        arrived = range(self._count, len(self._entries))
-        in_order = not self._count
-        self._count = arrived.stop
-        for position in sorted(arrived, key=self._age):
-            entry = self._entries[position]
-            if entry.status in RETIRED:
-                continue
-            keys: tuple[Hashable, ...] = ("all",)
-            if entry.distance == PINNED:
-                keys = ("pinned",)
-            elif not secrecy(entry):
-                keys = ("all", (entry.project.casefold(), importance_of(entry)))
-            for key in keys:
-                if in_order:
-                    self._shelves[key].append(position)
-                else:
-                    insort(self._shelves[key], position, key=self._age)
+        start, entries = self._count, self._entries[self._count :]
+        self._count += len(entries)
+        if start:
+            for position, entry in enumerate(entries, start):
+                for shelf in self._places(entry):
+                    insort(shelf, position, key=self._age)
+            return
+        # Most entries share their tags with many others, and so their shelves.
+        places: dict[Hashable, list[array[int]]] = {}
+        days = list(map(_day, entries))
+        for position in sorted(range(len(entries)), key=days.__getitem__):
+            entry = entries[position]
+            tags = _TAGS(entry), entry.keywords and importance_of(entry)
+            for shelf in places.get(tags) or places.setdefault(tags, self._places(entry)):
+                shelf.append(position)
+
+    def _places(self, entry: Entry) -> "list[array[int]]":
+        keys: list[Hashable] = (
+            [] if entry.status in RETIRED else ["pinned" if entry.distance == PINNED else "all"]
+        )
+        if keys == ["all"] and not secrecy(entry):
+            keys.append((entry.project.casefold(), importance_of(entry)))
+        return [self._shelves[key] for key in keys]
 
     def size(self) -> int:
         return len(self._shelves["all"]) + len(self._shelves["pinned"])
@@ -62,13 +72,16 @@ class Shelves:
         return self._newest([(project, level) for project in projects])
 
     def _newest(self, keys: list[Hashable]) -> Iterator[Entry]:
-        shelves = [reversed(self._shelves.get(key, [])) for key in keys]
+        shelves = [reversed(self._shelves.get(key, ())) for key in keys]
         return map(self._entries.__getitem__, heapq.merge(*shelves, key=self._age, reverse=True))
 
     def _age(self, position: int) -> tuple[str, int]:
-        # The id holds the day of writing, which the date need not be. Imported ids hold none.
-        entry = self._entries[position]
-        return entry.id[2:10] if entry.id.startswith("M-") else entry.date.replace("-", ""), position
+        return _day(self._entries[position]), position
+
+
+def _day(entry: Entry) -> str:
+    # The id holds the day of writing, which the date need not be. Imported ids hold none.
+    return entry.id[2:10] if entry.id[:2] == "M-" else entry.date.replace("-", "")
 
 
 _kept: WeakKeyDictionary[Table, Shelves] = WeakKeyDictionary()

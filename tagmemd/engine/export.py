@@ -2,36 +2,56 @@
 
 import codecs
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
+from itertools import chain, islice
 from typing import Literal
 
-from tagmemd.engine.entry import COLUMNS, Entry
+from tagmemd.engine.entry import COLUMNS, Entry, cell_reader
 from tagmemd.engine.form import Form
 from tagmemd.engine.header import standard_order
 from tagmemd.engine.library import Library
 from tagmemd.engine.vocabulary import shown_field, shown_value
 
 Format = Literal["csv", "json", "markdown"]
+_BATCH = 500
 
 
 def export_text(library: Library, entries: Iterable[Entry], kind: Format) -> str:
+    return b"".join(export_file(library, entries, kind)).decode("utf-8-sig")
+
+
+def export_file(library: Library, entries: Iterable[Entry], kind: Format) -> Iterator[bytes]:
+    """In pieces, so that a large library's is never held whole."""
     header = standard_order([*COLUMNS, *library.file.form.header])
     shown = map(library.table.shown, entries)
     if kind == "csv":
-        return Form(header).render(shown).decode()
-    if kind == "json":
-        rows = [{column: cells.get(column, "") for column in header} for cells in map(Entry.cells, shown)]
-        return json.dumps({"header": header, "rows": rows}, ensure_ascii=False)
-    return "\n".join(_markdown(entry, header) for entry in shown)
+        # Without a BOM, Excel reads UTF-8 as the system's code page.
+        return chain([codecs.BOM_UTF8], Form(header).chunks(shown))
+    batches = iter(lambda: list(islice(shown, _BATCH)), [])
+    return map(str.encode, (_json if kind == "json" else _markdown)(batches, header))
 
 
-def export_file(library: Library, entries: Iterable[Entry], kind: Format) -> bytes:
-    # Without a BOM, Excel reads UTF-8 as the system's code page.
-    return (codecs.BOM_UTF8 if kind == "csv" else b"") + export_text(library, entries, kind).encode()
+def _json(batches: Iterable[list[Entry]], header: Sequence[str]) -> Iterator[str]:
+    yield f'{{"header": {json.dumps(header, ensure_ascii=False)}, "rows": ['
+    for number, batch in enumerate(batches):
+        columns = (map(cell_reader(column), batch) for column in header)
+        rows = [dict(zip(header, cells, strict=True)) for cells in zip(*columns, strict=True)]
+        yield ", " * bool(number) + json.dumps(rows, ensure_ascii=False)[1:-1]
+    yield "]}"
 
 
-def _markdown(entry: Entry, header: Sequence[str]) -> str:
-    cells = ((column, entry.cell(column)) for column in header if column not in ("id", "内容"))
-    lines = (f"- {shown_field(column)}: {shown_value(column, cell)}" for column, cell in cells if cell)
-    tags = "".join(line.replace("\n", "\n  ") + "\n" for line in lines)
-    return f"## {entry.id}\n\n{entry.content}\n\n{tags}"
+def _markdown(batches: Iterable[list[Entry]], header: Sequence[str]) -> Iterator[str]:
+    names = {column: shown_field(column) for column in header if column not in ("id", "内容")}
+
+    # Most cells are tags that recur.
+    @lru_cache(1000)
+    def line(column: str, cell: str) -> str:
+        return f"- {names[column]}: {shown_value(column, cell)}".replace("\n", "\n  ") + "\n"
+
+    def section(entry: Entry) -> str:
+        tags = "".join([line(column, cell) for column in names if (cell := entry.cell(column))])
+        return f"## {entry.id}\n\n{entry.content}\n\n{tags}"
+
+    for number, batch in enumerate(batches):
+        yield "\n" * bool(number) + "\n".join(map(section, batch))

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
+from itertools import compress
 from typing import Any
 
 from tagmemd.engine.entry import BLANK, Entry, cell_reader
@@ -25,7 +26,9 @@ _SORT_KEYS: dict[str, Callable[[Entry], str]] = {
 def passing(table: Table, chosen: Filter) -> Sequence[Entry]:
     """In file order. The result may be the table's own list."""
     entries = table.entries if chosen.retired else table.live()
-    return list(filter(chosen.accept, entries)) if chosen.accept else entries
+    for clause in chosen.clauses:
+        entries = list(filter(clause.test, entries))
+    return entries
 
 
 def page(
@@ -38,8 +41,7 @@ def page(
         return ranking.total, [hit.entry for hit in ranking.hits]
     entries = passing(table, chosen)
     if text:
-        needle = text.casefold()
-        entries = [entry for entry in entries if needle in _all_text(entry)]
+        entries = _holding(entries, text.casefold())
     if sort in SORTS:
         by, _, direction = sort.partition("_")
         # A stable sort, reversed whole, breaks ties by file position in the same direction.
@@ -48,8 +50,17 @@ def page(
     return len(entries), list(entries[offset : offset + limit])
 
 
-def _all_text(entry: Entry) -> str:
-    return "\0".join([*entry[:-1], *dict(entry.extra).values()] if entry.extra else entry[:-1]).casefold()
+def _holding(entries: Sequence[Entry], needle: str) -> list[Entry]:
+    texts = ("\0".join([*e[:-1], *dict(e.extra).values()] if e.extra else e[:-1]) for e in entries)
+    # Folding the case of text that is not all ASCII takes most of the time, and is seldom needed.
+    if needle == needle.upper():
+        found = (needle in text for text in texts)
+    elif needle.isascii():
+        wanted = needle.encode()
+        found = (wanted in text.encode().lower() for text in texts)
+    else:
+        found = (needle in text.casefold() for text in texts)
+    return list(compress(entries, found))
 
 
 def count_values(

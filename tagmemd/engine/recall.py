@@ -17,7 +17,7 @@ from tagmemd.engine.misses import render_misses
 from tagmemd.engine.projects import Project
 from tagmemd.engine.search import Finder
 from tagmemd.engine.secrets import mask
-from tagmemd.engine.strength import strength_of
+from tagmemd.engine.strength import strength_cells, strength_of
 from tagmemd.errors import Refusal
 from tagmemd.messages import say
 
@@ -46,14 +46,20 @@ def _nearest(library: Library, entries: Sequence[Entry], limit: int, project: Pr
     for (distance, name), members in by_tags.items():
         place = 0 if name.casefold() in project.names else 1 if name == library.dictionary.universal else 2
         groups[_NEARNESS.get(distance, 3), place] += members
-    now = time.time()
+    now, ledger = time.time(), library.ledger
+    known: dict[object, tuple[float, str]] = {}
+
+    def rank(entry: Entry) -> tuple[float, str]:
+        cells = entry.id if entry.id in ledger.uses else strength_cells(entry)
+        return known.get(cells) or known.setdefault(
+            cells, (strength_of(entry, ledger, now).value, entry.date)
+        )
+
     best: list[Entry] = []
     for key in sorted(groups):
         if len(best) < limit:
             by_id = sorted(groups[key], key=lambda entry: natural_key(entry.id))
-            best += heapq.nlargest(
-                limit - len(best), by_id, key=lambda e: (strength_of(e, library.ledger, now).value, e.date)
-            )
+            best += heapq.nlargest(limit - len(best), by_id, key=rank)
     return best
 
 

@@ -1,10 +1,14 @@
 """The read-only inventory: what has faded, what could be promoted, and what looks wrong or missing."""
 
 import time
+from collections import defaultdict
+from itertools import islice
+from operator import attrgetter
 from typing import Any
 
 from tagmemd.engine.conflicts import Conflict, find_conflicts
 from tagmemd.engine.entry import DISTILLED, Entry
+from tagmemd.engine.grouping import grouped
 from tagmemd.engine.library import Library
 from tagmemd.engine.links import COMPANION, linked_ids
 from tagmemd.engine.secrets import mask
@@ -13,6 +17,7 @@ from tagmemd.engine.strength import (
     PROMOTE_AT_PROJECTS,
     Strength,
     is_faded,
+    strength_cells,
     strength_of,
     verdict_on,
     verified_projects,
@@ -28,7 +33,7 @@ def inventory(library: Library, limit: int = 200, offset: int = 0) -> dict[str, 
     """A page of each of the six lists. `统计` has their full lengths."""
     table = library.readable()
     part = slice(offset, offset + limit)
-    faded, promotable = _faded(library), _promotable(library)
+    (faded_count, faded), promotable = _faded(library, part), _promotable(library)
     unpaired = table.derived("unpaired", lambda: _unpaired(table))
     gaps = [entry for entry in table.live() if GAP in entry.note or GAP in entry.keywords]
     conflicts = table.derived("conflicts", lambda: find_conflicts(table))
@@ -36,7 +41,7 @@ def inventory(library: Library, limit: int = 200, offset: int = 0) -> dict[str, 
     # Past one page, the recent misses are the ones still worth answering.
     recent = misses[::-1][part][::-1]
     return {
-        "衰减候选": [_faded_item(*found) for found in faded[part]],
+        "衰减候选": faded,
         "晋升候选": [_promotable_item(*found) for found in promotable[part]],
         "原文总结未配对": [_item(entry) for entry in unpaired[part]],
         "缺口未补": [_item(entry) for entry in gaps[part]],
@@ -46,7 +51,7 @@ def inventory(library: Library, limit: int = 200, offset: int = 0) -> dict[str, 
         "syncConflicts": library.dictionary.raw.get("syncConflicts", []),
         "统计": {
             "生效条目": len(table.live()),
-            "衰减候选": len(faded),
+            "衰减候选": faded_count,
             "晋升候选": len(promotable),
             "未配对": len(unpaired),
             "缺口": len(gaps),
@@ -60,7 +65,7 @@ def inventory(library: Library, limit: int = 200, offset: int = 0) -> dict[str, 
 def pending(library: Library, limit: int = 50) -> dict[str, list[Item]]:
     """The first two lists, for the overview."""
     return {
-        "pendingDecay": [_faded_item(*found) for found in _faded(library)[:limit]],
+        "pendingDecay": _faded(library, slice(0, limit))[1],
         "pendingPromote": [_promotable_item(*found) for found in _promotable(library)[:limit]],
     }
 
@@ -75,24 +80,23 @@ def _item(entry: Entry) -> Item:
     }
 
 
-def _faded(library: Library) -> list[tuple[Entry, Strength]]:
-    """Weakest first."""
-    now, ledger = time.time(), library.ledger
+def _faded(library: Library, part: slice) -> tuple[int, list[Item]]:
+    """How many have faded, and a part of them, weakest first."""
+    now, ledger, table = time.time(), library.ledger, library.table
+    by_value: dict[float, list[Entry]] = defaultdict(list)
+    used = list(ledger.uses)
+    apart = {*used, *table.successors}
+    for entry in filter(None, map(table.by_id.get, used)):
+        if table.is_live(entry) and is_faded(strength := strength_of(entry, ledger, now)):
+            by_value[strength.value].append(entry)
     # Most entries share their dates and tags with many others, and so their strength.
-    known: dict[tuple[str, ...], Strength | None] = {}
-    faded = []
-    for e in library.table.live():
-        key = (
-            (e.id,)
-            if e.id in ledger.uses
-            else (e.date, e.reinforced, e.strength, e.depth, e.distance, e.kind)
-        )
-        if key not in known:
-            strength = strength_of(e, ledger, now)
-            known[key] = strength if is_faded(strength) else None
-        if found := known[key]:
-            faded.append((e, found))
-    return sorted(faded, key=lambda pair: (pair[1].value, pair[0].id))
+    for group in grouped(table, "strength", strength_cells):
+        unused = (entry for entry in group if entry.id not in apart)
+        if (first := next(unused, None)) and is_faded(strength := strength_of(first, ledger, now)):
+            by_value[strength.value] += [first, *unused]
+    ordered = (entry for value in sorted(by_value) for entry in sorted(by_value[value], key=attrgetter("id")))
+    items = [_faded_item(e, strength_of(e, ledger, now)) for e in islice(ordered, part.start, part.stop)]
+    return sum(map(len, by_value.values())), items
 
 
 def _faded_item(entry: Entry, strength: Strength) -> Item:

@@ -4,6 +4,7 @@ import math
 import time
 from datetime import datetime
 from functools import lru_cache
+from operator import attrgetter
 from typing import NamedTuple
 
 from tagmemd.engine.entry import EPISODE, FIXED, PINNED, PROCEDURE, Entry, split_list
@@ -15,6 +16,8 @@ PROMOTE_AT_PROJECTS = 3
 _GAIN_PER_USE = 0.3
 _HALF_LIFE_DAYS = {EPISODE: 30, PROCEDURE: 120}
 _UNUSED = Use()
+# Entries that agree in these cells, and were never used, are equally strong.
+strength_cells = attrgetter("date", "reinforced", "strength", "depth", "distance", "kind")
 
 
 class Strength(NamedTuple):

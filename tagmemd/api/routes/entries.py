@@ -99,7 +99,7 @@ def count_facets(parts: Parts, request: Facets) -> Reply:
 def export_entries(parts: Parts, request: Export) -> Download:
     """A file of the entries named by `ids`, else of those that pass `cond`, else of every row."""
     library, table = parts.library, parts.library.readable()
-    entries = table.entries
+    entries = list(table.entries)
     if request.ids is not None:
         entries = [table.get(entry_id) for entry_id in dict.fromkeys(request.ids)]
     elif request.cond is not None:

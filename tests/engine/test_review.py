@@ -1,0 +1,46 @@
+import json
+
+import pytest
+
+from tagmemd.engine import listing, review
+from tagmemd.engine.change import RowChange
+from tagmemd.engine.entry import Entry
+from tagmemd.engine.export import export_text
+from tagmemd.engine.filters import Filter
+from tagmemd.engine.ledger import REINFORCE, Line
+
+
+def add(library, *entries):
+    library.commit([RowChange(None, entry) for entry in entries], "Add")
+
+
+def test_the_inventory_follows_each_write(library):
+    def seen():
+        found = review.inventory(library)
+        assert found["统计"]["衰减候选"] == len(found["衰减候选"])
+        pairs = [pair["a"]["id"] + pair["b"]["id"] for pair in found["冲突候选"]]
+        return "".join(item["id"] for item in found["衰减候选"]), pairs, found["统计"]["生效条目"]
+
+    add(library, Entry("b", "the port is 80", "2020-01-01"), Entry("a", "old", "2020-01-01"))
+    assert seen() == ("ab", [], 2)
+    add(library, Entry("c", "the port is 81", "2019-01-01"))
+    assert seen() == ("cab", ["bc"], 3)
+    add(library, Entry("d", "no port", "2999-01-01", note="取代：b"))
+    assert seen() == ("ca", [], 3)
+    library.ledger.add([Line("c", "2021-01-01", "", REINFORCE)])
+    assert seen() == ("ac", [], 3)
+    assert [item["id"] for item in review.inventory(library, 1, 1)["衰减候选"]] == ["c"]
+
+
+@pytest.mark.parametrize(("text", "found"), [("PNPM", "a"), ("部署", "a"), ("école", "b"), ("8080", "b")])
+def test_a_substring_is_found_in_any_case(library, text, found):
+    add(library, Entry("a", "用 pnpm 部署"), Entry("b", "ÉCOLE", reason="port 8080"))
+    assert [entry.id for entry in listing.page(library, None, Filter(), text, "", 9, 0)[1]] == [found]
+
+
+@pytest.mark.parametrize("count", [0, 1001])
+def test_an_export_in_pieces_is_one_document(library, count):
+    entries = [Entry(f"M-{number}", f"第 {number} 条") for number in range(count)]
+    rows = json.loads(export_text(library, entries, "json"))["rows"]
+    assert [row["内容"] for row in rows] == [entry.content for entry in entries]
+    assert export_text(library, entries, "markdown").count("条\n\n\n## M-") == max(count - 1, 0)
