@@ -14,9 +14,10 @@ from itertools import cycle, islice
 from pathlib import Path
 
 from benchmarks.rig import Connection, Texts, fill, measure, once, print_table, resident_mb, summarise
-from benchmarks.scale import FILTER
 from tagmemd.engine.form import Form
 from tests.support.daemon import Daemon
+
+FILTER = {"project": "order-service", "depth": ["语义", "程序"]}
 
 
 def recalls_until(done: Callable[[], bool], client: Connection, questions: list[str]) -> str:
