@@ -41,6 +41,11 @@ def dsh_home() -> Path:
     return from_environment("DSH_HOME") or absolute(_Saved.dsh_home or user_home() / ".dsh")
 
 
+def is_local(path: str) -> bool:
+    """Looking at a \\\\server\\share path would connect to that server."""
+    return os.path.isabs(path) and path[:2] not in ("\\\\", "//")
+
+
 def workspace(folder: str) -> str:
     """Blank for the home folder or a drive's root, where nobody is working on a project."""
     real = os.path.realpath(folder)

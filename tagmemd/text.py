@@ -1,6 +1,7 @@
 """Text as people save it."""
 
 import io
+import json
 from collections.abc import Iterator
 from itertools import chain
 
@@ -29,6 +30,11 @@ def _reading(data: bytes, name: object) -> CharsetMatch:
     if match is None:
         raise Refusal("UNDECODABLE", say("base.undecodable", name=name))
     return match
+
+
+def pretty_json(document: object) -> bytes:
+    """For files that people edit."""
+    return json.dumps(document, ensure_ascii=False, indent=2).encode() + b"\n"
 
 
 def first_line(text: str, limit: int) -> str:

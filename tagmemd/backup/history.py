@@ -229,11 +229,16 @@ class History:
         trailers = {"Stamp": story.next_stamp(max(stamps), datetime.now()), "Entries": str(count)}
         trailers |= story.row_trailers(rows, changes) | {"Undoes": occasion.undoes}
         # Two synced machines that make the same change in the same second must not write the same commit.
-        trailers["Machine"] = self.library.id_suffix
+        trailers["Machine"] = self.library.file.ids.suffix
         if not parents:
             trailers["Rows"] = f"+{count} ~0 -0"
-        # An edit by hand or a repair is what a person looks for, so it comes before any write.
-        stories = [change.label for change in sorted(changes, key=lambda change: change.origin == "write")]
+        # An edit by hand or a repair is what a person looks for, so it comes before any write, as does a large change.
+        stories = [
+            change.label
+            for change in sorted(
+                changes, key=lambda change: change.origin == "write" and len(change.rows) == 1
+            )
+        ]
         message = story.compose(occasion.label, stories, trailers)
         commit = self.repository.write_commit(tree, message, parents)
         if rows:

@@ -1,7 +1,7 @@
 """A snapshot's commit message: the story for `git log`, then trailers that spare reading its files."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta, tzinfo
 from functools import cache
@@ -18,7 +18,8 @@ STAMP = "%Y%m%d-%H%M%S"
 MOST_LISTED = 200
 # These grow by themselves as memories are looked for and used. Nobody means them by "the last change".
 LOGS = frozenset({MISSES, LEDGER, f"{CARDS}/usage.log"})
-_TRAILER = re.compile(r"^(Stamp|Entries|Rows|Ids|Undoes): ?(.*)$", re.MULTILINE)
+REST: tuple[str, ...] = ()
+_TRAILER = re.compile(r"^(Stamp|Entries|Rows|Ids|Steps|Undoes): ?(.*)$", re.MULTILINE)
 _PARENT = re.compile(r"^parent (\w{40})$", re.MULTILINE)
 _COMMITTED = re.compile(r"^committer .* (\d+) ([+-]\d{4})$", re.MULTILINE)
 _ROWS = re.compile(r"\+(\d{1,9}) ~(\d{1,9}) -(\d{1,9})")
@@ -36,6 +37,8 @@ class Snapshot(NamedTuple):
     # The ids of the rows that changed, in groups: one for each change that this snapshot gathered.
     steps: tuple[tuple[str, ...], ...] | None
     undoes: str
+    # The same where small changes share the snapshot with a large one, or one of other files: that is `REST`.
+    beside: tuple[tuple[str, ...], ...] = ()
 
     def may_touch(self, entry_id: str) -> bool:
         return self.steps is None or any(entry_id in step for step in self.steps)
@@ -49,7 +52,6 @@ class Snapshot(NamedTuple):
         rows = _ROWS.fullmatch(trailers.get("Rows", ""))
         tally = tuple(map(int, rows.groups())) if rows else None
         listed = "Ids" in trailers or tally == (0, 0, 0)
-        steps = (tuple(map(unquote, step.split())) for step in trailers.get("Ids", "").split(";") if step)
         return cls(
             commit=commit,
             stamp=trailers.get("Stamp") or at.strftime(STAMP),
@@ -58,8 +60,9 @@ class Snapshot(NamedTuple):
             parents=tuple(_PARENT.findall(head)),
             entries=int(trailers["Entries"]) if trailers.get("Entries", "").isdecimal() else None,
             tally=tally,
-            steps=tuple(steps) if listed else None,
+            steps=_read_steps(trailers.get("Ids", "")) if listed else None,
             undoes=trailers.get("Undoes", ""),
+            beside=_read_steps(trailers.get("Steps", "")),
         )
 
     def view(self) -> dict[str, Any]:
@@ -73,6 +76,16 @@ class Snapshot(NamedTuple):
             if self.tally
             else None,
         }
+
+
+def _read_steps(text: str) -> tuple[tuple[str, ...], ...]:
+    return tuple(
+        REST if step.strip() == "*" else tuple(map(unquote, step.split())) for step in text.split(";") if step
+    )
+
+
+def _written_steps(steps: Iterable[Sequence[str]]) -> str:
+    return "; ".join(" ".join(quote(entry_id, safe="") for entry_id in step) or "*" for step in steps)
 
 
 def _time_in(head: str) -> datetime:
@@ -107,11 +120,33 @@ def tally(rows: Sequence[RowChange]) -> dict[str, int]:
 
 
 def row_trailers(rows: Sequence[RowChange] | None, changes: Sequence[Change]) -> dict[str, str]:
+    beside = {"Steps": _written_steps(_steps_beside_the_rest(changes))}
     if rows is None:
-        return {}
-    steps = _steps(rows, changes) if len(rows) <= MOST_LISTED else []
-    ids = "; ".join(" ".join(quote(entry_id, safe="") for entry_id in step) for step in steps)
-    return {"Rows": "+{added} ~{changed} -{removed}".format_map(tally(rows)), "Ids": ids}
+        return beside
+    ids = _written_steps(_steps(rows, changes) if len(rows) <= MOST_LISTED else [])
+    return {"Rows": "+{added} ~{changed} -{removed}".format_map(tally(rows)), "Ids": ids} | beside
+
+
+def _steps_beside_the_rest(changes: Sequence[Change]) -> list[Sequence[str]]:
+    """So that taking back an import or a card does not take what an agent wrote in the same seconds."""
+    room, last_large = MOST_LISTED, -1
+    steps: dict[int, list[str]] = {}
+    for number, change in sorted(enumerate(changes), key=lambda pair: len(pair[1].rows)):
+        if LOGS.issuperset(change.paths) and len(change.rows) <= room:
+            room -= len(change.rows)
+            steps[number] = []
+        else:
+            last_large = max(last_large, number)
+    if last_large < 0 or room == MOST_LISTED:
+        return []
+    touched = [(number, row) for number, change in enumerate(changes) for row in change.rows]
+    first = {row.entry.id: row.before for _, row in reversed(touched)}
+    for entry_id, (number, row) in {row.entry.id: (number, row) for number, row in touched}.items():
+        if number in steps and row.after != first[entry_id]:
+            steps[number].append(entry_id)
+    return [
+        steps.get(number, REST) for number in range(len(changes)) if steps.get(number) or number == last_large
+    ]
 
 
 def _steps(rows: Sequence[RowChange], changes: Sequence[Change]) -> list[list[str]]:

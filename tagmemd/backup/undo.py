@@ -1,6 +1,7 @@
 """Takes back one change, and leaves everything that happened since."""
 
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import Any, NamedTuple
 
 from tagmemd.backup import reading, story, versions
@@ -22,6 +23,8 @@ class _Target(NamedTuple):
     ids: Sequence[str]
     # What the undo's own snapshot records, so that the next undo goes further back.
     mark: str
+    # Without `ids`: all of it but these rows.
+    but: frozenset[str] = frozenset()
 
 
 class _Reversal(NamedTuple):
@@ -49,7 +52,7 @@ def undo(
             )
             raise Refusal("NOTHING_TO_UNDO", text, skipped=skipped[:_MOST_SHOWN])
         what, commit = target.snapshot.label, None
-        if target.ids and target.snapshot.steps != (tuple(target.ids),):
+        if target.ids and (target.but or target.snapshot.steps != (tuple(target.ids),)):
             what = f"{some([row.entry.id for row in rows])}: {title(rows[0].entry)}"
         if not dry_run:
             label = say("history.undone", label=what)
@@ -75,11 +78,11 @@ def _reverse(history: History, target: _Target) -> _Reversal:
     now = Version.of_commit(history.repository, history.repository.tip() or "")
     by_id, wanted = history.library.table.by_id, set(target.ids)
     # A CSV that has not changed since goes back byte for byte, with its order of rows and any damage.
-    is_exact = not wanted and CSV in before.ids and now.ids[CSV] == after.ids.get(CSV)
+    is_exact = not (wanted or target.but) and CSV in before.ids and now.ids[CSV] == after.ids.get(CSV)
     reversal = _Reversal([], {}, [])
     changed = reading.rows_of(history, target.snapshot)
     for row in changed:
-        if wanted and row.entry.id not in wanted:
+        if row.entry.id in target.but or (wanted and row.entry.id not in wanted):
             continue
         if is_exact or by_id.get(row.entry.id) == row.after:
             reversal.rows.append(RowChange(row.after, row.before))
@@ -113,13 +116,17 @@ def _standing(history: History) -> Iterator[_Target]:
     undone = set()
     commit = history.repository.tip()
     while commit and (snapshot := history.timeline.get(commit)).parents:
-        steps = snapshot.steps or ()
+        steps = snapshot.beside or snapshot.steps or ()
         if commit in undone:
             pass
         elif snapshot.undoes:
             undone.add(snapshot.undoes)
         elif len(steps) > 1:
-            parts = (_Target(snapshot, step, f"{commit}/{number}") for number, step in enumerate(steps, 1))
+            listed = frozenset(chain.from_iterable(steps))
+            parts = (
+                _Target(snapshot, step, f"{commit}/{number}", listed.difference(step))
+                for number, step in enumerate(steps, 1)
+            )
             yield from reversed([part for part in parts if part.mark not in undone])
         elif steps or set(versions.changed_paths(*reading.sides(history, snapshot))) - LOGS:
             yield _Target(snapshot, (), commit)

@@ -11,7 +11,7 @@ from tagmemd.engine.dictionary import Dictionary
 from tagmemd.engine.founding import BACKUP_DEFAULTS
 from tagmemd.errors import Refusal
 from tagmemd.messages import say
-from tagmemd.text import decode
+from tagmemd.text import decode, pretty_json
 
 
 class Watermark:
@@ -37,7 +37,7 @@ class Watermark:
         # Its drive may have gone during a long backup, and must not be made anew on the system disk.
         self.path.parent.stat()
         self.values = (self.values or BACKUP_DEFAULTS) | values
-        durable.replace(self.path, (json.dumps(self.values, ensure_ascii=False, indent=2) + "\n").encode())
+        durable.replace(self.path, pretty_json(self.values))
 
     def text(self, key: str) -> str:
         return str(self.values.get(key) or "").strip()

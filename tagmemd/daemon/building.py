@@ -74,7 +74,7 @@ def start(parts: Parts, stack: ExitStack) -> None:
     parts.watcher.follow(working_copies_target(parts.working_copies))
     parts.watcher.follow(parts.notices.target())
     parts.watcher.follow(cards_target(parts.cards))
-    parts.watcher.follow(Target(list, lambda path: False, Tidying().refresh, every_seconds=5))
+    parts.watcher.follow(Target(Tidying().refresh, every_seconds=5))
     # Or the first write would wait for it. A moment later, so that the first answers do not.
     warming = threading.Timer(1, parts.library.table.texts.catch_up)
     warming.start()

@@ -11,6 +11,7 @@ from tagmemd.engine.entry_file import EntryFile
 from tagmemd.engine.form import Form
 from tagmemd.engine.layout import Layout
 from tagmemd.engine.replacement import Replacement
+from tagmemd.engine.sheet import check_rows
 from tagmemd.engine.table import Table
 
 
@@ -37,7 +38,7 @@ class Rewrite(NamedTuple):
 
 class Batch(Replacement):
     def __init__(self, file: EntryFile, layout: Layout) -> None:
-        super().__init__(file.plan)
+        super().__init__(file.plan, layout.store)
         self._file = file
         self._layout = layout
         self._rewrite: tuple[Rewrite, Table, bytes] | None = None
@@ -71,6 +72,7 @@ class Batch(Replacement):
         assert self.is_current()
         rewrite, table, step = self._rewrite
         late = rewrite.earlier.entries[rewrite.size :]
+        check_rows(len(table.entries) + len(late), self._file.path)
         for entry in late:
             table.append(entry)
         if self.rows:

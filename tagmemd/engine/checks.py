@@ -1,11 +1,11 @@
 """The dictionary's verdict on an entry. Every problem is reported at once, with the way to put it right."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from difflib import get_close_matches
 
 from tagmemd.engine import cells, dates, secrets
 from tagmemd.engine.dictionary import Dictionary, Field
-from tagmemd.engine.entry import BLANK, Entry
+from tagmemd.engine.entry import BLANK, Entry, cell_reader
 from tagmemd.engine.table import Table
 from tagmemd.engine.vocabulary import ENGLISH_VALUES
 from tagmemd.errors import Refusal
@@ -79,6 +79,16 @@ def problems_with(entry: Entry, dictionary: Dictionary, columns: Collection[str]
         elif field.column == "时间" and not dates.is_iso(value):
             problems.append(say("entries.bad_date", value=quoted(value)))
     return problems
+
+
+def with_odd_value(entries: Sequence[Entry], field: Field) -> list[Entry]:
+    """Rows that were typed or imported with a value that no filter on this field will find."""
+    if not (field.values or field.column == "时间"):
+        return []
+    read = cell_reader(field.column)
+    unlisted = set(map(read, entries)) - {"", *field.values}
+    odd = {value for value in unlisted if field.values or not dates.unambiguous(value)}
+    return [entry for entry in entries if read(entry) in odd] if odd else []
 
 
 def _missing(field: Field) -> str:

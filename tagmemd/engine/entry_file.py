@@ -1,4 +1,4 @@
-"""memory.csv and our last good copy of it. Callers hold the write lock."""
+"""memory.csv and our last good copy of it. Callers hold the write lock, except to stage a new version."""
 
 import logging
 import time
@@ -160,7 +160,7 @@ class EntryFile:
 
     def catch_up(self) -> None:
         """Write what the CSV lacks, if it can be written now."""
-        with Replacement(self.plan) as files:
+        with Replacement(self.plan, self.path.parent) as files:
             if self._is_free():
                 self.stage(files, [self.read()])
             if not self._replace_csv(files):
@@ -186,13 +186,13 @@ class EntryFile:
         except Overtaken:
             return False
         except OSError as error:
-            if holders.is_lockout(error) and not files.committed:
+            if holders.is_lockout(error):
                 return False
             raise
         now = signature(self.path)
         is_ours = bool(now and written[0] and now[:3] == written[0][:3])
-        self.seen, self.tidy = (now, True) if is_ours else (False, False)
-        self.behind, self.waiting_since, self._copy_is_whole = False, None, True
+        self.behind, self.waiting_since, self._copy_is_whole = False, None, self.copy not in files
+        self.seen, self.tidy = (now, self._copy_is_whole) if is_ours else (False, False)
         with suppress(OSError):
             self.journal.caught_up()
         return True

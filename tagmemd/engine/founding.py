@@ -10,6 +10,7 @@ from tagmemd.engine.form import Form
 from tagmemd.engine.layout import BACKUP_CONFIG, CSV, DICTIONARY, INDEX, Layout
 from tagmemd.errors import Refusal
 from tagmemd.messages import say
+from tagmemd.text import pretty_json
 
 BACKUP_DEFAULTS = {
     "backupDir": "",
@@ -54,13 +55,13 @@ def starter_files() -> dict[str, bytes]:
         CSV: Form().render([]),
         DICTIONARY: starter_dictionary(),
         INDEX: say("dictionary.index").encode(),
-        BACKUP_CONFIG: _json(BACKUP_DEFAULTS),
+        BACKUP_CONFIG: pretty_json(BACKUP_DEFAULTS),
     }
 
 
 def starter_dictionary() -> bytes:
     template = (Path(__file__).parent / "templates" / "tags.schema.json").read_bytes()
-    return _json(_worded(json.loads(template)))
+    return pretty_json(_worded(json.loads(template)))
 
 
 def _worded(node: Any) -> Any:
@@ -70,7 +71,3 @@ def _worded(node: Any) -> Any:
     if isinstance(node, list):
         return [_worded(value) for value in node]
     return say(f"dictionary.{node[1:]}") if isinstance(node, str) and node.startswith("@") else node
-
-
-def _json(document: object) -> bytes:
-    return json.dumps(document, ensure_ascii=False, indent=2).encode() + b"\n"

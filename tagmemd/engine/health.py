@@ -4,9 +4,9 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
-from tagmemd.engine import dates, secrets, story
+from tagmemd.engine import checks, secrets, story
 from tagmemd.engine.change import Change
-from tagmemd.engine.entry import Entry, cell_reader
+from tagmemd.engine.entry import Entry
 from tagmemd.engine.library import Library
 from tagmemd.errors import Refusal
 from tagmemd.messages import say
@@ -60,21 +60,11 @@ class Health:
         config.update({"falseAlarms": list(dict.fromkeys([*config.current.false_alarms, *digests]))})
 
     def _unknown_values(self) -> list[dict[str, str]]:
-        entries, unknown = self._library.table.entries, []
-        for field in self._library.dictionary.fields:
-            if field.values or field.column == "时间":
-                read = cell_reader(field.column)
-                used = set(map(read, entries)) - {""}
-                odd = (
-                    used - set(field.values)
-                    if field.values
-                    else {day for day in used if not dates.unambiguous(day)}
-                )
-                holders = [entry for entry in entries if read(entry) in odd] if odd else []
-                unknown += [
-                    {"id": e.id, "field": field.name, "value": read(e)[:80]} for e in holders[:_LISTED]
-                ]
-        return unknown
+        return [
+            {"id": entry.id, "field": field.name, "value": entry.cell(field.column)[:80]}
+            for field in self._library.dictionary.fields
+            for entry in checks.with_odd_value(self._library.table.entries, field)[:_LISTED]
+        ]
 
     def _on_change(self, change: Change) -> None:
         written = [row.after for row in change.rows if row.after]

@@ -12,6 +12,16 @@ def is_lockout(error: OSError) -> bool:
     return isinstance(error, PermissionError) or error.errno in (errno.EBUSY, errno.ETXTBSY)
 
 
+def require_replaceable(path: str) -> None:
+    """Raises for a file that a rename would fail on, as far as opening it can tell."""
+    try:
+        os.close(os.open(path, os.O_RDWR))
+    except OSError as error:
+        # Only Windows minds whether the file itself may be written.
+        if is_lockout(error) and (sys.platform == "win32" or error.errno == errno.EPERM):
+            raise
+
+
 def is_held(path: Path) -> bool:
     try:
         os.close(os.open(path, os.O_RDWR))

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
@@ -36,7 +37,10 @@ def state_dir(home: Path, root: Path) -> Path:
 
 
 class Library:
-    """Reading needs no lock. A change is made inside `writing()`, with `commit` or `replace`."""
+    """Reading needs no lock. A change is made inside `writing()`, with `commit` or `replace`.
+
+    A large one is made in two halves, `staging` and `land`, so that other writes need not wait for it.
+    """
 
     def __init__(
         self, root: Path, state: Path, config: Config, alerts: Alerts, *, create: bool = False
@@ -50,6 +54,7 @@ class Library:
         # The history sets this to its snapshot function, which takes a label and returns the commit.
         self.checkpoint: Callable[[str], str] = lambda label: ""
         self.serial = 0
+        self.opened_at = time.time()
         state.mkdir(parents=True, exist_ok=True, mode=0o700)
         self._disk = Reconciler(self.layout, state, alerts, self.announce, create=create)
         self.file = self._disk.file
@@ -94,21 +99,13 @@ class Library:
     def created(self) -> bool:
         return self._disk.created
 
-    @property
-    def id_suffix(self) -> str:
-        return self.file.ids.suffix
-
-    @id_suffix.setter
-    def id_suffix(self, suffix: str) -> None:
-        self.file.ids.suffix = suffix
-
     def follow_history(self, last_snapshot: Callable[[], Mapping[str, bytes]]) -> None:
         self._disk.last_snapshot = last_snapshot
 
     def readable(self) -> Table:
         """The table, unless the library could not be opened: that must never look like an empty one."""
-        if self.problem and not self._disk.opened:
-            raise Refusal(self.problem.code, self.problem.text)
+        if not self._disk.opened:
+            self.require_ready()
         return self.table
 
     def fingerprint(self) -> str:

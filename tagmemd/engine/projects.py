@@ -114,8 +114,7 @@ def _recent_repository(cwd: str, period: float) -> tuple[Path, str] | None:
 
 def _repository(cwd: str) -> tuple[Path, str] | None:
     """The main work tree of the git repository around `cwd`, and its origin."""
-    # Looking at a \\server\share path would connect to that server.
-    if not os.path.isabs(cwd) or cwd[:2] in ("\\\\", "//"):
+    if not paths.is_local(cwd):
         return None
     folder, home = os.path.normpath(cwd), str(paths.user_home())
     # A repository of dotfiles at the home folder would swallow every project.

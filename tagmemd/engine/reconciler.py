@@ -50,6 +50,7 @@ class Reconciler:
         self._index_seen = signature(layout.index)
         self._backup_config_copy = state / "last-backup.json"
         self._looked = False
+        self._has_recovered = False
         self._was_emptied = False
         # The history sets this: the files of the newest snapshot.
         self.last_snapshot: Callable[[], Mapping[str, bytes]] | None = None
@@ -84,7 +85,7 @@ class Reconciler:
             self._open()
         if not os.path.isdir(layout.store):
             raise Refusal("DATA_DIR_GONE", say("library.dir_gone", path=self._layout.root))
-        replacement.finish(self.file.plan)
+        self._finish_replacing()
         if paths := self.reload_small_files():
             self._announce(Change(story.files_edited(paths), paths=paths, origin="outside"))
         seen, was_damaged = self.file.seen, bool(self.file.damage)
@@ -96,6 +97,16 @@ class Reconciler:
             self._announce_rows(rows, was_damaged=was_damaged)
         if self._was_emptied and self.last_snapshot:
             self._refill(self.last_snapshot())
+
+    def _finish_replacing(self) -> None:
+        try:
+            (replacement.finish if self._has_recovered else replacement.recover)(self.file.plan)
+        except OSError as error:
+            # New entries can still be written meanwhile.
+            self._alerts.post("CHANGE_UNFINISHED", say("library.unfinished", cause=from_os_error(error).text))
+        else:
+            self._has_recovered = True
+            self._alerts.clear("CHANGE_UNFINISHED")
 
     def _refill(self, files: Mapping[str, bytes]) -> None:
         """The folder was deleted and made again, so the ledger and the cards went with the CSV."""

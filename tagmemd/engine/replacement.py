@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Self
 
 from tagmemd import durable
+from tagmemd.engine import holders
 
 Contents = bytes | Iterable[bytes] | None
 # The staged file, blank for a removal, and its target.
@@ -18,8 +19,10 @@ _MANY = 20
 class Replacement:
     """Files are staged beside their targets, which needs no lock. Leaving the context clears away what is unused."""
 
-    def __init__(self, plan: Path) -> None:
+    def __init__(self, plan: Path, needs: Path | None = None) -> None:
+        """Missing folders are made, but only while `needs` exists: an unplugged drive must not be made anew."""
         self._plan = plan
+        self._needs = needs
         # Only lists what there may be to clear away after a crash.
         self._draft = plan.with_suffix(f".{os.urandom(4).hex()}.draft")
         # Files in folders of their own. A thousand folders take long to sync, and no later change relies on them.
@@ -29,21 +32,25 @@ class Replacement:
         self._staged: dict[Path, Path] = {}
         self._targets: dict[Path, Path] = {}
         self._removed: list[Path] = []
-        self.committed = False
+        self._committed = False
+        self._failure: OSError | None = None
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        if not self.committed:
+        if not self._committed:
             _remove(self._staged.values())
         elif self._apart:
             _sync_folders(self._steps(self._apart))
         self._unsynced.unlink(missing_ok=True)
         self._draft.unlink(missing_ok=True)
+        if self._failure:
+            raise self._failure
 
     def __contains__(self, path: Path) -> bool:
-        return path in self._staged
+        """Whether it is staged, and not in place yet."""
+        return path in self._staged and (not self._committed or self._staged[path].exists())
 
     def add(self, files: Mapping[Path, Contents]) -> None:
         """None removes a file."""
@@ -57,6 +64,8 @@ class Replacement:
         if contents:
             durable.append(self._draft, json.dumps(self._steps(contents)).encode() + b"\n", sync=False)
         for path, data in contents.items():
+            if self._needs:
+                self._needs.stat()
             durable.stage(self._staged[path], self._targets[path], data)
 
     def add_copy(self, path: Path, of: Path) -> None:
@@ -73,12 +82,16 @@ class Replacement:
         """One at a time. The first rename is the commit point, so name a file that another program may hold.
 
         `last_look` gets its staged version just before that, and may raise to call the commit off.
+        If this returns, the change stands. A later step that fails is left to `finish`, and raises on leaving.
         """
+        finish(self._plan)
         steps = self._steps(sorted(self._staged, key=lambda path: path != first))
+        removals, apart = [("", str(path)) for path in self._removed], self._steps(self._apart)
         # After a crash, a staged file that is gone is taken to be in place.
         for staged, _ in steps:
             os.stat(staged)
-        removals = [("", str(path)) for path in self._removed]
+        for _, target in (others := {*steps, *removals}.difference(apart)).difference(steps[:1]):
+            holders.require_replaceable(target)
         try:
             durable.replace(self._plan, json.dumps(steps + removals).encode())
             for staged, target in steps[:1]:
@@ -87,12 +100,15 @@ class Replacement:
         except BaseException:
             self._plan.unlink(missing_ok=True)
             raise
-        self.committed = True
-        _carry_out(steps[1:] + removals)
-        if apart := self._steps(self._apart):
-            durable.replace(self._unsynced, json.dumps(apart).encode())
-        _sync_folders({*steps, *removals}.difference(apart))
-        self._plan.unlink()
+        self._committed = True
+        try:
+            _carry_out(steps[1:] + removals)
+            if apart:
+                durable.replace(self._unsynced, json.dumps(apart).encode())
+            _sync_folders(others)
+            self._plan.unlink()
+        except OSError as error:
+            self._failure = error
 
     def _steps(self, paths: Iterable[Path]) -> list[_Step]:
         return [(str(self._staged[path]), str(self._targets[path])) for path in paths]
@@ -135,12 +151,20 @@ def recover(plan: Path) -> None:
 
 
 def _carry_out(steps: Iterable[_Step]) -> None:
+    """A file that another program holds does not keep the others back."""
+    failures = []
     for staged, target in steps:
-        with suppress(FileNotFoundError):
+        try:
             if staged:
                 durable.rename(staged, target)
             else:
                 os.unlink(target)
+        except FileNotFoundError:
+            pass
+        except OSError as error:
+            failures.append(OSError(error.errno, error.strerror, target))
+    if failures:
+        raise failures[0]
 
 
 def _sync_folders(steps: Iterable[_Step]) -> None:

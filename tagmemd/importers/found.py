@@ -67,8 +67,7 @@ def _version(files: list[Path]) -> str:
 
 
 def _is_local_folder(folder: Path) -> bool:
-    # Looking at a \\server\share path would connect to that server.
-    return folder.is_absolute() and str(folder)[:2] not in ("\\\\", "//") and folder.is_dir()
+    return paths.is_local(str(folder)) and folder.is_dir()
 
 
 def _usual_places(library: Library) -> list[Path]:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from itertools import islice
 from typing import Any, TypeVar
 
-from tagmemd.engine import checks, dates
+from tagmemd.engine import checks
 from tagmemd.engine.dictionary import Dictionary
 from tagmemd.engine.entry import COLUMNS, Entry, cell_reader
 from tagmemd.engine.secrets import mask
@@ -190,15 +190,8 @@ def _tag_diffs(plan: Plan) -> list[tuple[Entry, list[Json]]]:
 
 
 def _with_odd_values(entries: list[Entry], dictionary: Dictionary) -> list[Entry]:
-    """Rows that come in as typed, with a value that no filter will find."""
-    odd: dict[int, Entry] = {}
-    for field in dictionary.fields:
-        if field.values or field.column == "时间":
-            read = cell_reader(field.column)
-            values = set(map(read, entries)) - {"", *field.values}
-            if strange := {value for value in values if field.values or not dates.unambiguous(value)}:
-                odd |= {at: entry for at, entry in enumerate(entries) if read(entry) in strange}
-    return [odd[at] for at in sorted(odd)]
+    odd = {entry.id for field in dictionary.fields for entry in checks.with_odd_value(entries, field)}
+    return [entry for entry in entries if entry.id in odd]
 
 
 def _oddity(entry: Entry, dictionary: Dictionary) -> str:

@@ -19,7 +19,7 @@ _REST_PER_SECOND_OF_WORK = 1000
 
 def cards_target(cards: Cards) -> Target:
     watch = _Watch(cards)
-    return Target(watch.folders, watch.wants, watch.refresh, recursive=True)
+    return Target(watch.refresh, watch.folders, watch.wants, recursive=True)
 
 
 class _Watch:

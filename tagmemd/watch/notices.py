@@ -87,7 +87,7 @@ class Notices:
         self._files: list[Path] = []
 
     def target(self) -> Target:
-        return Target(self._folders, self._wants, self.refresh, every_seconds=1.5)
+        return Target(self.refresh, self._folders, self._wants, every_seconds=1.5)
 
     def _folders(self) -> list[Path]:
         settings = self._config.current
@@ -172,9 +172,7 @@ class Notices:
                 copy = keep_copy(path)
                 durable.replace(path, healed.data, unless=lambda: signature(path) != found)
         except (OSError, Refusal) as failure:
-            error = self._problems[path] = (
-                failure if isinstance(failure, Refusal) else from_os_error(failure)
-            ).text
+            error = self._problems[path] = from_os_error(failure).text
         warning = say("notices.malformed", path=path, end=END) if healed.action == "malformed" else ""
         if warning:
             self._problems[path] = warning

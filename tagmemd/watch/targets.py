@@ -22,7 +22,7 @@ def library_target(library: Library) -> Target:
 
 
 def working_copies_target(copies: WorkingCopies) -> Target:
-    return Target(lambda: [copies.folder], lambda path: path.endswith(".csv"), copies.refresh)
+    return Target(copies.refresh, lambda: [copies.folder], lambda path: path.endswith(".csv"))
 
 
 def config_target(config: Config, alerts: Alerts) -> Target:
@@ -42,4 +42,4 @@ def config_target(config: Config, alerts: Alerts) -> Target:
             alerts.clear("CONFIG_BROKEN")
         return None
 
-    return Target(lambda: [config.path.parent], lambda path: path.endswith(config.path.name), refresh)
+    return Target(refresh, lambda: [config.path.parent], lambda path: path.endswith(config.path.name))

@@ -16,12 +16,12 @@ log = logging.getLogger(__name__)
 
 @dataclass(eq=False)
 class Target:
-    # Asked again after each refresh. Folders are watched, because a watch on a file dies at its first rename.
-    folders: Callable[[], Iterable[Path]]
-    # Whether an event for this path is worth a refresh. It is asked about every path, so it may take notes.
-    wants: Callable[[str], bool]
     # Looks at the files. May return the seconds after which it wants to look again.
     refresh: Callable[[], float | None]
+    # Asked again after each refresh. Folders are watched, because a watch on a file dies at its first rename.
+    folders: Callable[[], Iterable[Path]] = list
+    # Whether an event for this path is worth a refresh. It is asked about every path, so it may take notes.
+    wants: Callable[[str], bool] = lambda path: False
     every_seconds: float = 2.0
     recursive: bool = False
 

@@ -120,9 +120,9 @@ def test_the_watcher_notices_by_either_means(tmp_path, every_seconds, has_events
     watcher = Watcher(Config(tmp_path))
     watcher.follow(
         Target(
+            lambda: noticed.set() if path.exists() else None,
             lambda: [tmp_path] * has_events,
             lambda _: True,
-            lambda: noticed.set() if path.exists() else None,
             every_seconds,
         )
     )

@@ -1,6 +1,8 @@
 """Bulk changes are staged without the write lock, so anything may happen before they land."""
 
+import errno
 import json
+import os
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 
@@ -10,6 +12,7 @@ from tagmemd import durable
 from tagmemd.engine import retiring, writing
 from tagmemd.engine.change import RowChange
 from tagmemd.engine.entry import Entry
+from tagmemd.engine.layout import LEDGER
 from tagmemd.engine.sheet import read_sheet
 from tagmemd.errors import Refusal
 
@@ -128,3 +131,36 @@ def test_many_new_cards_are_whole_after_a_power_cut_that_lost_a_rename(bench, mo
     lost.rename(renames[str(lost)])
     bench.reopen()
     assert ({name: (bench.root / name).read_bytes() for name in cards}, hidden_files(bench)) == (cards, [])
+
+
+@pytest.mark.parametrize("held", ["reinforce.log", "last-good.csv"])
+def test_a_file_that_cannot_be_renamed_over_delays_only_itself(bench, held):
+    library, use, replace = bench.library, b"M-20260301-001,2026-03-02,,reinforce\n", os.replace
+
+    def as_on_windows(source, target):
+        if str(target).endswith(held):
+            raise PermissionError(errno.EACCES, "in use")
+        replace(source, target)
+
+    written = ["arrives 1", "arrives 2"]
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(os, "replace", as_on_windows)
+        with pytest.raises(PermissionError, match=held):
+            library.commit(ARRIVING, "import", "import", {LEDGER: use, CARD: b"steps"})
+        assert (contents(library), (bench.root / CARD).exists()) == (written, True)
+        with pytest.raises(PermissionError):
+            library.commit([], "another change", files={CARD: b"other steps"})
+        assert bench.alert_codes() == ["CHANGE_UNFINISHED"]
+        # Without its copy, a write could not be kept safe from a stale save.
+        with pytest.raises(PermissionError) if held == "last-good.csv" else nullcontext():
+            written.append(bench.write("meanwhile").content)
+    assert (contents(bench.reopen()), library.layout.ledger.read_bytes()) == (written, use)
+    assert (bench.alert_codes(), hidden_files(bench)) == ([], [])
+
+
+def test_staging_does_not_make_an_unplugged_folder_anew(bench, while_staging):
+    old = bench.write("faded")
+    while_staging(lambda: bench.root.rename(bench.root.with_name("away")))
+    with pytest.raises(FileNotFoundError):
+        retiring.delete(bench.library, [old.id])
+    assert not bench.root.exists()

@@ -205,7 +205,7 @@ def test_an_id_is_never_used_twice(bench):
     bench.reopen()
     assert bench.write("two").id == f"{TODAY}-002"
     bench.library.replace({"store/memory.csv": Form().render([])}, "restore")
-    bench.reopen().id_suffix = "k3f"
+    bench.reopen().file.ids.suffix = "k3f"
     assert bench.write("three").id == f"{TODAY}-003-k3f"
 
 

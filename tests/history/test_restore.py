@@ -309,3 +309,21 @@ def test_the_plugins_own_flat_sets(rig):
         )
         assert len(rig.library.table.live()) == known["live"]
         assert rig.csv() == (rig.drive / f"memory-{stamp}.csv").read_bytes()
+
+
+@pytest.mark.parametrize("kind", ["many rows", "a card"])
+def test_undoing_a_large_change_keeps_the_writes_that_share_its_snapshot(rig, kind):
+    rig.step("old")
+    rig.add("just before")
+    if kind == "a card":
+        rig.put({"cards/p/new/SKILL.md": b"new"})
+    else:
+        rig.add(*(f"imported {n}" for n in range(250)))
+    rig.add("just after")
+    undo(rig.history)
+    assert "just after" not in rig.contents and len(rig.contents) == (2 if kind == "a card" else 252)
+    assert (rig.root / "cards/p/new/SKILL.md").exists() == (kind == "a card")
+    undo(rig.history)
+    assert (rig.contents, (rig.root / "cards/p/new/SKILL.md").exists()) == (["old", "just before"], False)
+    undo(rig.history)
+    assert rig.contents == ["old"]

@@ -41,7 +41,7 @@ class Site(ExitStack):
             reply = route.handler(self.parts, route.model.model_validate(body))
         except Refusal as refusal:
             return refusal.reply()
-        return json.loads(encode({"ok": True, **reply})) if isinstance(reply, dict) else reply.data
+        return json.loads(encode({"ok": True, **reply})) if isinstance(reply, dict) else b"".join(reply.data)
 
     def plan(self, source, **options):
         """`source` is a path, a text, or dropped files by name."""

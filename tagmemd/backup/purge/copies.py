@@ -8,6 +8,7 @@ from pathlib import Path
 from tagmemd.backup.backups import Backups
 from tagmemd.backup.purge.redaction import Redaction
 from tagmemd.engine.entry import COLUMNS
+from tagmemd.engine.layout import signature
 
 
 def side_files(backups: Backups) -> list[Path]:
@@ -18,8 +19,9 @@ def side_files(backups: Backups) -> list[Path]:
         for folder in (state / "set-aside", state / "editing", store / "snapshots")
         for path in folder.rglob("*")
     ]
-    # What a crash left of a file that was being replaced.
-    found += [path for folder in (state, store) for path in folder.glob("*.tmp-*")]
+    # What a crash left of a file that was being replaced. Newer ones are in use, and their writer removes them.
+    staged = ((path, signature(path)) for folder in (state, store) for path in folder.glob("*.tmp-*"))
+    found += [path for path, seen in staged if seen and seen[0] < backups.library.opened_at * 1e9]
     if folder := backups.folder():
         found += folder.repository.git_dir.glob("tagmemd-*.jsonl")
     return [path for path in found if path.is_file() and not path.is_symlink()]

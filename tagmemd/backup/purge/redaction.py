@@ -32,7 +32,7 @@ _STRUCTURE = {
     "最后强化",
     "使用次数",
 }
-_TRAILER = re.compile(r"(Stamp|Entries|Rows|Ids|Undoes|Machine): ")
+_TRAILER = re.compile(r"(Stamp|Entries|Rows|Ids|Steps|Undoes|Machine): ")
 
 
 class Redaction:

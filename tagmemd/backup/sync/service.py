@@ -47,7 +47,7 @@ class Sync:
         self._failures = 0
         self._error: Refusal | None = None
         self._accepted = library.config.current.false_alarms
-        library.id_suffix = self.state.current.suffix
+        library.file.ids.suffix = self.state.current.suffix
         # Before any write, which could make the files look merged. If it fails, the first round says why.
         with suppress(Refusal, OSError):
             self.finish_merge()
@@ -125,7 +125,7 @@ class Sync:
             if now.url not in ("", remote.url):
                 self.state.update(left_url=now.url, left_at=now.seen)
             self.state.update(**chosen, seen=known.seen, last_round=known.last_round)
-            self._library.id_suffix = suffix
+            self._library.file.ids.suffix = suffix
             try:
                 return summary | self.run(setup=True)
             finally:
@@ -139,7 +139,7 @@ class Sync:
             if (now := self.state.current).url:
                 left = State(left_url=now.url, left_at=now.seen, deletions=now.deletions)
                 self.state.update(**asdict(left))
-            self._library.id_suffix = ""
+            self._library.file.ids.suffix = ""
             self._rounds.held, self._rounds.behind = [], 0
             self._finish(None)
             return self.status()

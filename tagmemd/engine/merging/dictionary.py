@@ -1,11 +1,11 @@
 """Two machines' dictionaries, key by key."""
 
-import json
 from contextlib import suppress
 from typing import Any
 
 from tagmemd.engine.dictionary import Dictionary
 from tagmemd.errors import Refusal
+from tagmemd.text import pretty_json
 
 # Holds the value that lost when both sides set one key, until a person removes it.
 CONFLICTS = "syncConflicts"
@@ -21,7 +21,7 @@ def merge_dictionaries(base: bytes | None, ours: bytes, theirs: bytes) -> tuple[
     clashes: list[dict[str, Any]] = []
     merged = _extend(mine, other) if was is None else _merge(was, mine, other, "", clashes)
     try:
-        Dictionary.parse(_render(merged))
+        Dictionary.parse(pretty_json(merged))
     except Refusal:
         # Each side's edit was sound alone.
         merged = dict(mine)
@@ -30,7 +30,7 @@ def merge_dictionaries(base: bytes | None, ours: bytes, theirs: bytes) -> tuple[
     if clashes:
         earlier = merged.get(CONFLICTS)
         merged[CONFLICTS] = [*(earlier if isinstance(earlier, list) else []), *clashes]
-    return ours if merged == mine else _render(merged), [clash["key"] for clash in clashes]
+    return ours if merged == mine else pretty_json(merged), [clash["key"] for clash in clashes]
 
 
 def _merge(base: Any, ours: Any, theirs: Any, path: str, clashes: list[dict[str, Any]]) -> Any:
@@ -66,7 +66,3 @@ def _extend(ours: Any, theirs: Any) -> Any:
     if not (isinstance(ours, dict) and isinstance(theirs, dict)):
         return ours
     return {key: _extend(ours.get(key, value), value) for key, value in (ours | theirs).items()}
-
-
-def _render(document: object) -> bytes:
-    return json.dumps(document, ensure_ascii=False, indent=2).encode() + b"\n"

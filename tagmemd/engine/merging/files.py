@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
 from tagmemd.engine.cards import USAGE, merge_card
+from tagmemd.engine.cards.card import CARD_FILE
 from tagmemd.engine.layout import CSV, DICTIONARY, INDEX, LEDGER, MISSES
 from tagmemd.engine.merge import Merged
 from tagmemd.engine.merging import lines
@@ -14,7 +15,6 @@ from tagmemd.engine.merging.rows import merge_appended, merge_sheets, sound_part
 from tagmemd.errors import Refusal
 
 Files = Mapping[str, bytes]
-_CARD = "SKILL.md"
 
 
 @dataclass
@@ -82,7 +82,7 @@ def _merge_file(
 
 
 def is_card(path: str) -> bool:
-    return path.endswith(f"/{_CARD}") and path.count("/") == 3
+    return path.endswith(f"/{CARD_FILE}") and path.count("/") == 3
 
 
 def beside(path: str, distinction: bytes) -> str:
@@ -95,7 +95,9 @@ def beside(path: str, distinction: bytes) -> str:
 def _revive_assets(files: dict[str, bytes], ours: Files, theirs: Files) -> None:
     """A card that one side deleted and the other edited comes back whole."""
     for editor, deleter in ((ours, theirs), (theirs, ours)):
-        revived = tuple(path.removesuffix(_CARD) for path in files if is_card(path) and path not in deleter)
+        revived = tuple(
+            path.removesuffix(CARD_FILE) for path in files if is_card(path) and path not in deleter
+        )
         files |= {
             path: data for path, data in editor.items() if path not in files and path.startswith(revived)
         }
