@@ -4,9 +4,11 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import pairwise
+from operator import attrgetter
 from typing import NamedTuple
 
 from tagmemd.engine.entry import Entry
+from tagmemd.engine.grouping import grouped
 from tagmemd.engine.links import CONFLICT, linked_ids
 from tagmemd.engine.table import Table
 
@@ -34,8 +36,8 @@ def find_conflicts(table: Table) -> list[Conflict]:
 
 
 def _rivals(table: Table) -> Iterator[Conflict]:
-    for entry in table.live():
-        for other in map(table.by_id.get, linked_ids(entry, CONFLICT) if entry.note else ()):
+    for entry in filter(attrgetter("note"), table.live()):
+        for other in map(table.by_id.get, linked_ids(entry, CONFLICT)):
             if other and table.is_live(other):
                 yield Conflict("rival", other.id, other.id, other, entry)
     for old_id, successors in table.successors.copy().items():
@@ -54,15 +56,23 @@ def _live_heirs(table: Table, ids: list[str]) -> list[Entry]:
     return [entry for entry in map(table.by_id.get, line) if entry and table.is_live(entry)]
 
 
+def _fact(entry: Entry) -> tuple[str, str, str] | None:
+    """A statement with its particulars masked, its subject and its value. None if it has no particulars."""
+    if match := _STATEMENT.match(entry.content):
+        subject, value = match[1].strip(), match[2].strip()
+        if "#" in (masked := _PARTICULARS.sub("#", value.lower())):
+            return f"{subject.lower()}|{masked}", subject, value
+    return None
+
+
 def _same_fact(table: Table) -> Iterator[Conflict]:
     """Statements that are equal once paths, versions and numbers are masked, but not before."""
     groups: dict[str, list[tuple[Entry, str, str]]] = defaultdict(list)
-    for entry in table.live():
-        if match := _STATEMENT.match(entry.content):
-            subject, value = match[1].strip(), match[2].strip()
-            groups[f"{subject.lower()}|{_PARTICULARS.sub('#', value.lower())}"].append(
-                (entry, subject, value)
-            )
+    # By their hash, so that no text is kept for the many statements that stand alone.
+    for alike in grouped(table, "facts", lambda entry: (fact := _fact(entry)) and hash(fact[0])):
+        for entry in filter(table.is_live, alike) if len(alike) > 1 else ():
+            if fact := _fact(entry):
+                groups[fact[0]].append((entry, *fact[1:]))
     for key, members in groups.items():
         # Neighbours only: a thousand readings of one fact are not half a million conflicts.
         for (a, subject, first), (b, _, second) in pairwise(members):

@@ -27,6 +27,8 @@ class Table:
         self.by_id = dict(zip(map(attrgetter("id"), self.entries), self.entries, strict=True))
         self.successors: dict[str, list[str]] = {}
         self.texts = Texts(self.entries)
+        # How many rows and superseded ids there were when the live rows were last listed, and that list.
+        self._live: tuple[int, int, list[Entry]] = 0, 0, []
         self._derived: dict[Hashable, tuple[int, Any]] = {}
         for entry in filter(attrgetter("note"), [*self.entries, *withheld]):
             self._link(entry)
@@ -64,10 +66,15 @@ class Table:
         return hashlib.sha256(repr(self.shown(entry)).encode()).hexdigest()[:12]
 
     def live(self) -> list[Entry]:
-        retired = self.successors
-        return self.derived(
-            "live", lambda: [e for e in self.entries if e.status not in RETIRED and e.id not in retired]
-        )
+        """Callers must not change the result."""
+        size, superseded, live = self._live
+        if arrived := self.entries[size:]:
+            retired = self.successors
+            now = len(retired)
+            earlier = live if now == superseded else [e for e in live if e.id not in retired]
+            live = earlier + [e for e in arrived if e.status not in RETIRED and e.id not in retired]
+            self._live = size + len(arrived), now, live
+        return live
 
     def derived(self, key: Hashable, compute: Callable[[], Derived]) -> Derived:
         """`compute()`, kept until the next append. Callers must not change the result."""
