@@ -6,7 +6,7 @@ from itertools import accumulate
 from pathlib import Path
 from typing import Protocol
 
-PIECE = 1 << 18
+PIECE, LARGE = 1 << 18, 1 << 20
 
 
 class Content(Protocol):

@@ -22,7 +22,7 @@ from tagmemd.backup import trees
 from tagmemd.backup.chains import read_through_deltas
 from tagmemd.backup.compaction import leftovers
 from tagmemd.backup.compaction.layout import Layout
-from tagmemd.backup.content import PIECE, Content, OnDisk, Runs, in_pieces, pieces
+from tagmemd.backup.content import LARGE, Content, OnDisk, Runs, in_pieces, pieces
 from tagmemd.backup.trees import Blobs
 from tagmemd.errors import Refusal
 from tagmemd.messages import say
@@ -136,7 +136,7 @@ class Objects:
 
     def blob(self, name: str, path: str | None = None) -> Content:
         """`path` is where it may be checked out, which is far quicker to read than a chain of deltas."""
-        with suppress(OSError):
+        with suppress(OSError, UnicodeError):
             if path and object_id(checked_out := OnDisk(self.git_dir.parent / path)) == name:
                 return checked_out
         with suppress(*UNREADABLE):
@@ -222,7 +222,7 @@ def _listed(index: Path, names: set[bytes]) -> set[bytes]:
 
 def _deflate(kind: str, content: Content) -> Iterator[bytes]:
     # Compressing a large file would take most of a snapshot's time, and compaction soon replaces the result.
-    deflater = zlib.compressobj(1 if len(content) < 4 * PIECE else 0)
+    deflater = zlib.compressobj(1 if len(content) < LARGE else 0)
     yield deflater.compress(f"{kind} {len(content)}\0".encode())
     yield from map(deflater.compress, in_pieces(content))
     yield deflater.flush()

@@ -1,14 +1,24 @@
 """Git's trees as plain bytes. Each card has one, and dulwich's objects are too slow for thousands."""
 
-import os
 import re
+import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 
 # The id of each file, by path.
 Blobs = Mapping[str, str]
 _FILE, _FOLDER, _SUBMODULE = b"100", b"40000 ", b"160"
+_NAME_ERRORS = sys.getfilesystemencodeerrors()
 _LINE = re.compile(rb"[0-7]+ [^\0]+\0.{20}", re.DOTALL)
+
+
+def in_git(path: str) -> bytes:
+    """UTF-8 whatever the locale, so that every machine writes the same tree."""
+    return path.encode(errors=_NAME_ERRORS)
+
+
+def path_from(stored: bytes) -> str:
+    return stored.decode(errors="surrogateescape")
 
 
 def lines_of(tree: bytes) -> set[bytes]:
@@ -36,7 +46,7 @@ def differences(
     gone, come = ({_key(line): line for line in lines} for lines in (before - after, after - before))
     for key in sorted(gone.keys() | come.keys()):
         was, now = gone.get(key), come.get(key)
-        path = prefix + key.decode(errors="replace")
+        path = prefix + path_from(key)
         if key.endswith(b"/"):
             yield from differences(read, id_in(was) if was else None, id_in(now) if now else None, path)
         else:
@@ -48,7 +58,7 @@ def build(blobs: Blobs, name_of: Callable[[bytes], str]) -> dict[str, bytes]:
     # Git sorts a folder as if its name ended in a slash.
     folders: dict[bytes, dict[bytes, bytes]] = defaultdict(dict, {b"": {}})
     for path, blob in blobs.items():
-        folder, _, name = os.fsencode(path).rpartition(b"/")
+        folder, _, name = in_git(path).rpartition(b"/")
         folders[folder][name] = b"100644 %b\0%b" % (name, bytes.fromhex(blob))
         while (folder := folder.rpartition(b"/")[0]) not in folders:
             folders[folder] = {}

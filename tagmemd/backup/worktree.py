@@ -9,7 +9,7 @@ from pathlib import Path
 
 from tagmemd.backup.content import Content, OnDisk, in_pieces
 from tagmemd.backup.objects import Objects, object_id, put
-from tagmemd.backup.trees import Blobs
+from tagmemd.backup.trees import Blobs, in_git, path_from
 
 # The index, as gitformat-index(5) defines version 2. dulwich would build an object for each of its entries.
 _OPENING = b"DIRC\0\0\0\2"
@@ -34,15 +34,17 @@ def refresh(objects: Objects, wanted: Blobs, earlier: Sequence[Blobs], known: Ma
     git_dir, root = objects.git_dir, objects.git_dir.parent
     before, after = _read_index(git_dir / "index"), {}
     for name in filter(is_safe, set().union(*earlier) - wanted.keys()):
-        if _id_on_disk(root / name) in {version[name] for version in earlier if name in version}:
-            (root / name).unlink()
+        if _id_on_disk(path := root / _local(name)) in {
+            version[name] for version in earlier if name in version
+        }:
+            path.unlink()
             with suppress(OSError):
-                os.removedirs((root / name).parent)
+                os.removedirs(path.parent)
     for name, blob in wanted.items():
-        if before.get(name, b"")[_ID].hex() == blob and os.access(f"{root}/{name}", os.F_OK):
+        if before.get(name, b"")[_ID].hex() == blob and os.access(f"{root}/{_local(name)}", os.F_OK):
             after[name] = before[name]
         elif is_safe(name):
-            found = _id_on_disk(path := root / name)
+            found = _id_on_disk(path := root / _local(name))
             if found != blob and (found is None or any(found == version.get(name) for version in earlier)):
                 # A viewer that holds the file open, as Excel does, must not stop the other files.
                 with suppress(PermissionError, IsADirectoryError, NotADirectoryError, FileExistsError):
@@ -60,6 +62,11 @@ def indexed(git_dir: Path) -> Blobs:
     return {name: entry[_ID].hex() for name, entry in _read_index(git_dir / "index").items()}
 
 
+def _local(name: str) -> str:
+    """Outside Windows, git gives a file the very bytes of its name, whatever the locale."""
+    return name if name.isascii() or os.name == "nt" else os.fsdecode(in_git(name))
+
+
 def _entry(name: str, blob: str, found: os.stat_result | None) -> bytes:
     """Without the file's times, git compares its content."""
     numbers = [0, 0, 0, 0, 0, 0, 0o100644, 0, 0, 0]
@@ -71,7 +78,7 @@ def _entry(name: str, blob: str, found: os.stat_result | None) -> bytes:
             found.st_ino,
         )
         numbers[7:] = found.st_uid, found.st_gid, found.st_size
-    path = os.fsencode(name)
+    path = in_git(name)
     head = _ENTRY.pack(
         *(number % 2**32 for number in numbers), bytes.fromhex(blob), min(len(path), _LONGEST_NAME)
     )
@@ -90,7 +97,7 @@ def _read_index(path: Path) -> dict[str, bytes]:
                 at += (end - start + 8) // 8 * 8
                 # An entry with flags is one side of a conflict, or one that git was told to pass over.
                 if data[name - 2] < 0x10:
-                    entries[data[name:end].decode(errors="replace")] = data[start:at]
+                    entries[path_from(data[name:end])] = data[start:at]
     return entries
 
 

@@ -2,6 +2,8 @@
 
 import os
 import shutil
+import subprocess
+import sys
 
 import pytest
 
@@ -9,7 +11,7 @@ from tagmemd.backup import compaction, present, reading
 from tagmemd.backup.present import Present
 from tagmemd.backup.restore import restore
 from tagmemd.engine.layout import CSV
-from tests.history.rig import assert_healthy, git, loose_file, zero
+from tests.history.rig import assert_healthy, git, lines, loose_file, zero
 
 # Git sorts the folder "a" after the file "a.md", and the folder "a-b" before both.
 CARDS = {
@@ -39,7 +41,8 @@ def assert_recorded(rig):
 
 def test_a_card_that_has_lain_still_is_not_read_again(still, monkeypatch):
     monkeypatch.setattr(present, "open", None, raising=False)
-    assert_recorded(still)
+    still.step("one")
+    assert git(still.repo, "show", f"main:{FIRST}") == b"one"
 
 
 def test_edits_that_nobody_announced_are_recorded(still):
@@ -60,18 +63,19 @@ def test_what_the_history_has_lost_is_stored_again(still, loss):
     assert git(still.repo, "show", f"main:{FIRST}") == b"one"
 
 
-@pytest.mark.parametrize("step", ["_csv", "_read_cards"])
+@pytest.mark.parametrize("step", ["_csv", "look_at"])
 def test_a_card_saved_during_the_look_is_recorded_as_saved(still, monkeypatch, step):
-    real = getattr(Present, step)
+    owner = Present if step == "_csv" else present._Files
+    real = getattr(owner, step)
 
     def overtaken(*arguments):
-        monkeypatch.setattr(Present, step, real)
+        monkeypatch.setattr(owner, step, real)
         result = real(*arguments)
         still.put({"cards/p/b/SKILL.md": b"saved later"})
         return result
 
     still.put({"cards/p/b/SKILL.md": b"new"})
-    monkeypatch.setattr(Present, step, overtaken)
+    monkeypatch.setattr(owner, step, overtaken)
     still.history.snapshot()
     assert git(still.repo, "show", "main:cards/p/b/SKILL.md") == b"saved later"
 
@@ -97,3 +101,31 @@ def test_a_large_import_is_recorded_paged_and_restored(still):
 def test_an_index_that_git_rewrote_in_another_version_is_made_again(still):
     git(still.repo, "update-index", "--index-version", "4")
     assert_recorded(still)
+
+
+def test_a_huge_asset_is_left_out_named_and_never_replaced(still):
+    asset = "cards/p/a/assets/图.txt"
+    os.truncate(still.root / asset, 2**31)
+    still.put({"cards/p/a/assets/large.bin": os.urandom(2**21)})
+    assert_recorded(still)
+    assert (asset in still.files(), still.codes) == (False, {"CARD_TOO_LARGE"})
+    restore(still.backups, "main~2")
+    assert (still.root / asset).stat().st_size == 2**31
+    (still.root / asset).unlink()
+    still.history.snapshot()
+    assert not still.codes
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux has locales that are not UTF-8")
+def test_a_name_is_utf8_in_the_history_under_any_locale(rig):
+    script = """import os, pathlib, sys
+from tagmemd.backup.objects import object_id
+from tagmemd.backup.repository import Repository
+repository = Repository(pathlib.Path(sys.argv[1]))
+repository.prepare()
+tree = repository.write_blobs({"cards/\\u5546/a": object_id(b"a")}, lambda _: b"a")
+repository.advance(None, repository.write_commit(tree, "One", []))"""
+    ascii_only = os.environ | {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}
+    subprocess.run([sys.executable, "-c", script, rig.base / "other"], env=ascii_only, check=True)
+    assert lines(rig.base / "other", "ls-files", "cards") == ["cards/商/a"]
+    assert_healthy(rig.base / "other")
