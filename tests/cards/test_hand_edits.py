@@ -1,8 +1,9 @@
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tagmemd.engine.cards import USAGE, Arrival, Card, arrival_files, saving, usage_file
+from tagmemd.engine.cards import USAGE, Arrival, Card, arrival_files, saving, shelf, usage_file
 from tagmemd.engine.cards.health import mark_false_alarm
 from tagmemd.engine.cards.saving import Draft
 from tests.cards.desk import API, TOKEN, Desk, card_bytes, days_ago, refused
@@ -179,3 +180,34 @@ def test_imported_cards_keep_their_counts_and_add_nothing_twice(desk):
     assert desk.tool("index").data["cards"] == [{"name": "pool", "tier": "past", "hits": 9}]
     assert usage_file(desk.cards, [arrival]) == {}
     refused("SECRET", arrival_files, desk.cards, Arrival("api", card, {"env": TOKEN.encode()}))
+
+
+def is_free(library):
+    """Whether another thread could write now."""
+
+    def write():
+        with library.writing():
+            return True
+
+    return ThreadPoolExecutor(1).submit(write).result(20)
+
+
+def test_writes_go_on_while_edited_cards_are_read(desk, monkeypatch):
+    retype(desk.put("deploy"), b"Do it", b"By hand")
+    library, read, free = desk.cards.library, shelf.read, []
+    monkeypatch.setattr(shelf, "read", lambda *given: (free.append(is_free(library)), read(*given))[1])
+    desk.cards.adopt()
+    assert free == [True]
+
+
+def test_a_card_edited_during_the_snapshot_before_its_deletion_gets_another(desk):
+    path, library, kept = desk.put("deploy"), desk.cards.library, []
+
+    def snapshot(_):
+        kept.append((b"By hand" in path.read_bytes(), is_free(library)))
+        if len(kept) == 1:
+            retype(path, b"Do it", b"By hand")
+
+    library.checkpoint = snapshot
+    assert saving.delete(desk.cards, API, "deploy", None) == "deploy"
+    assert (kept, desk.files()) == ([(False, True), (True, True)], [])

@@ -1,6 +1,6 @@
 """Every change to a card: a model's save, a person's edit, assets and removal."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple
@@ -10,6 +10,7 @@ from tagmemd.engine.cards import assets, likeness, screening, sections
 from tagmemd.engine.cards.card import (
     CARD_FILE,
     MAX_CARD_BYTES,
+    USAGE,
     Card,
     Status,
     distinct,
@@ -20,7 +21,7 @@ from tagmemd.engine.cards.card import (
 from tagmemd.engine.cards.card_file import render_card
 from tagmemd.engine.cards.freshness import dated
 from tagmemd.engine.cards.likeness import Likeness
-from tagmemd.engine.cards.shelf import Stored
+from tagmemd.engine.cards.shelf import Files, Stored
 from tagmemd.engine.cards.store import Cards
 from tagmemd.engine.checks import quoted
 from tagmemd.engine.projects import Project
@@ -54,10 +55,16 @@ class Saved(NamedTuple):
     related: Sequence[Likeness] = ()
 
 
+class _Removal(NamedTuple):
+    files: Files
+    label: str
+    names: Sequence[str] = ()
+
+
 def save(cards: Cards, project: Project, draft: Draft, mode: Mode) -> Saved:
     """A model's save. It merges into a card of that name, and makes no second card for one task."""
     given = _given(cards, draft)
-    with cards.library.writing(allow_damage=True):
+    with cards.writing():
         if known := cards.find(project, draft.name, universal=mode == "update"):
             return _merge(cards, known, given, draft.assets)
         card = _new_card(draft.name, given)
@@ -76,7 +83,7 @@ def edit(
 ) -> Saved:
     """A person's save: each field that was sent stands as typed."""
     given = _given(cards, draft)
-    with cards.library.writing(allow_damage=True):
+    with cards.writing():
         must_exist = mode == "update" or bool(expected)
         known = (cards.get if must_exist else cards.find)(project, draft.name)
         if known is None:
@@ -95,47 +102,49 @@ def _check_revision(known: Stored, expected: int | None) -> None:
 
 def attach(cards: Cards, project: Project, name: str, path: str, data: bytes) -> Stored:
     screening.screened(Card("", "", ""), {path: data}, cards.library.dictionary)
-    with cards.library.writing(allow_damage=True):
+    with cards.writing():
         known = cards.get(project, name)
         files = assets.asset_files(cards, known.folder, {path: data})
         return _write(cards, known.folder, files, say("cards.label_attached", name=known.shown.name))
 
 
 def detach(cards: Cards, project: Project, name: str, path: str) -> Stored:
-    with cards.library.writing(allow_damage=True):
+    def decide() -> _Removal:
         known = cards.get(project, name)
         label = say("cards.label_detached", name=known.shown.name)
-        _remove(cards, [assets.find_asset(cards, known.folder, path)], label)
-        return known
+        found = assets.find_asset(cards, known.folder, path)
+        return _Removal({found: cards.files(known.folder)[found]}, label)
+
+    _remove(cards, decide)
+    return cards.get(project, name)
 
 
 def delete(cards: Cards, project: Project, name: str, expected: int | None) -> str:
-    with cards.library.writing(allow_damage=True):
-        folder = cards.folder_for(project, name)
-        cards.adopt([folder])
-        if folder not in cards.unreadable():
-            known = cards.get(project, name)
-            _check_revision(known, expected)
-            folder, name = known.folder, known.card.name
-        _delete(cards, {folder: name})
-        return name
+    def decide() -> _Removal:
+        cards.adopt([folder := cards.folder_for(project, name)])
+        if folder in cards.unreadable():
+            return _deletion(cards, {folder: name})
+        _check_revision(known := cards.get(project, name), expected)
+        return _deletion(cards, {known.folder: known.card.name})
+
+    return _remove(cards, decide).names[0]
 
 
 def delete_forgotten(cards: Cards, project: Project, names: list[str]) -> tuple[list[str], dict[str, str]]:
     """The names that were deleted, and why each other was not. A card may have been used since it was listed."""
-    with cards.library.writing(allow_damage=True):
-        cards.adopt()
-        held = cards.of_project(project)
-        forgotten = {card.stored for card in dated(cards, held.values()) if card.tier == "forgotten"}
-        doomed, failed = {}, {}
-        for name in names:
-            if (stored := held.get(name_key(name))) and stored in forgotten:
-                doomed[stored.card.name] = stored
-            else:
+    failed: dict[str, str] = {}
+
+    def decide() -> _Removal:
+        cards.adopt([USAGE, *(known.folder for name in names if (known := cards.known(project, name)))])
+        failed.clear()
+        named = {name: cards.known(project, name) for name in names}
+        forgotten = {c.stored for c in dated(cards, filter(None, named.values())) if c.tier == "forgotten"}
+        for name, stored in named.items():
+            if stored not in forgotten:
                 failed[name] = say("cards.not_forgotten" if stored else "cards.not_found", name=quoted(name))
-        if doomed:
-            _delete(cards, {stored.folder: name for name, stored in doomed.items()})
-        return list(doomed), failed
+        return _deletion(cards, {s.folder: s.card.name for s in named.values() if s and s in forgotten})
+
+    return list(_remove(cards, decide).names), failed
 
 
 def checked_bytes(card: Card) -> bytes:
@@ -228,17 +237,31 @@ def _write(cards: Cards, folder: str, files: Mapping[str, bytes], label: str) ->
     return stored
 
 
-def _delete(cards: Cards, names: dict[str, str]) -> None:
+def _deletion(cards: Cards, names: dict[str, str]) -> _Removal:
     """`names` are by folder."""
-    paths = [path for folder in names for path in cards.files(folder)]
-    _remove(cards, paths, say("cards.label_deleted", names=mask(story.some(list(names.values())))))
+    files = {path: found for folder in names for path, found in cards.files(folder).items()}
+    listed = list(names.values())
+    return _Removal(files, say("cards.label_deleted", names=mask(story.some(listed))), listed)
 
 
-def _remove(cards: Cards, paths: list[str], label: str) -> None:
+def _remove(cards: Cards, decide: Callable[[], _Removal]) -> _Removal:
+    """Writes go on during the snapshot. The files go only if they are still the ones that it kept."""
     library = cards.library
-    library.snapshot_first(say("cards.label_before_removal"))
-    library.commit([], label, files=dict.fromkeys(paths))
+    for lock in cards.attempts():
+        with lock:
+            if not (removal := decide()).files:
+                return removal
+            library.snapshot_first(say("cards.label_before_removal"))
+            with cards.writing():
+                if decide() == removal:
+                    library.commit([], removal.label, files=dict.fromkeys(removal.files))
+                    _remove_empty_folders(cards, removal.files)
+                    return removal
+    raise Refusal("BUSY", say("library.busy"))
+
+
+def _remove_empty_folders(cards: Cards, paths: Iterable[str]) -> None:
     for path in paths:
         with suppress(OSError):
-            for folder in (library.layout.root / path).parents[: path.count("/") - 1]:
+            for folder in (cards.library.layout.root / path).parents[: path.count("/") - 1]:
                 folder.rmdir()

@@ -3,8 +3,8 @@
 import shutil
 import threading
 import time
-from collections.abc import Collection, Iterable, Mapping
-from contextlib import suppress
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import replace
 from datetime import datetime
 from difflib import get_close_matches
@@ -29,6 +29,7 @@ from tagmemd.signals import Signal
 
 # A host gives up on the whole briefing after a few seconds.
 _PATIENCE_SECONDS = 1.5
+_Found = Mapping[str, Stored | Refusal | None]
 
 
 class Cards:
@@ -51,6 +52,7 @@ class Cards:
         self._hidden: set[str] = set()
         self._hand_edits = HandEdits(library)
         self._announced: list[str] = []
+        self._changes = 0
         # Cards that were found edited by hand at the first reading, until `adopt` has looked at them.
         self._edited_meanwhile: list[str] = []
         self._catalog: Catalog | None = None
@@ -165,34 +167,41 @@ class Cards:
     def count_use(self, stored: Stored) -> None:
         line = usage_line(stored.project, stored.card.name, datetime.now().isoformat(timespec="seconds"), 1)
         # A card that cannot be counted can still be read.
-        with suppress(Refusal, OSError), self.library.writing(allow_damage=True):
+        with suppress(Refusal, OSError), self.writing():
             self.library.require_ready()
             self.adopt([USAGE])
             with self._lock:
                 self._usage.add(line)
             self.library.announce(Change(say("cards.label_used", name=stored.shown.name), paths=[USAGE]))
 
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """The library's write lock. Cards that have yet to be read are read before writes wait."""
+        self._catch_up()
+        with self.library.writing(allow_damage=True):
+            yield
+
+    def attempts(self) -> list[AbstractContextManager[object]]:
+        """The library's, but cards can be changed while its rows are damaged."""
+        return [*self.library.attempts()[:-1], self.writing()]
+
     def adopt(self, places: Collection[str] = (CARDS, USAGE)) -> None:
         """Take in what was edited by hand at or below these paths, and announce it."""
-        library, serial = self.library, self.library.serial
-        self._catch_up()
-        edited = self._differences(places)
-        # An unplugged drive has not deleted its cards.
-        if not (edited or self._edited_meanwhile) or not library.layout.store.is_dir():
-            return
-        with library.writing(allow_damage=True):
-            # What looked like an edit may have been one of our own writes, half done.
-            if library.serial != serial:
+        library = self.library
+        for lock in self.attempts():
+            with lock:
+                changes = self._changes
                 self._catch_up()
                 edited = self._differences(places)
-            with self._lock:
-                paths, replacements = self._take(edited)
-                earlier, self._edited_meanwhile = self._edited_meanwhile, []
-                replacements += [Replacement(None, self._held.get(f)) for f in earlier if f not in edited]
-            if paths:
-                label = say("cards.label_edited", cards=story.some(sorted(edited)))
-                library.announce(Change(label, paths=paths, origin="outside"))
-            self._hand_edits.settle(replacements)
+                # An unplugged drive has not deleted its cards.
+                if not (edited or self._edited_meanwhile) or not library.layout.store.is_dir():
+                    return
+                found = self._read(edited)
+                with library.writing(allow_damage=True):
+                    # What looked like an edit may have been one of our own writes, half done.
+                    if changes == self._changes:
+                        self._adopt(edited, found)
+                        return
 
     def mask_again(self) -> list[str]:
         """For when what counts as a secret has changed. Returns every card's folder."""
@@ -207,6 +216,16 @@ class Cards:
             self._revisions.forget(folder)
             self._hand_edits.forget(folder)
 
+    def _adopt(self, edited: Mapping[str, Files], found: _Found) -> None:
+        with self._lock:
+            paths, replacements = self._take(edited, found)
+            earlier, self._edited_meanwhile = self._edited_meanwhile, []
+            replacements += [Replacement(None, self._held.get(f)) for f in earlier if f not in edited]
+        if paths:
+            label = say("cards.label_edited", cards=story.some(sorted(edited)))
+            self.library.announce(Change(label, paths=paths, origin="outside"))
+        self._hand_edits.settle(replacements)
+
     def _read_ahead(self) -> None:
         # The library's own alert names the cause, and the watcher tries again.
         with suppress(Refusal, OSError):
@@ -215,6 +234,7 @@ class Cards:
     def _on_change(self, change: Change) -> None:
         paths = [path for path in change.paths if path.startswith(f"{CARDS}/")]
         self._announced.extend(paths)
+        self._changes += bool(paths)
         # An older version that is put back on purpose must not pass for a stale copy after a restart.
         for path in paths if change.origin not in ("write", "outside") else ():
             self._hand_edits.forget(shelf.folder_of(path))
@@ -225,11 +245,12 @@ class Cards:
                 if not self.library.layout.store.is_dir():
                     self.library.require_ready()
                 self._revisions.load()
-                self._take(self._differences([CARDS, USAGE]))
+                self._take(folders := self._differences([CARDS, USAGE]), self._read(folders))
                 self._edited_meanwhile = [f for f, stored in self._held.items() if stored.is_edited]
                 self._loaded.set()
             if count := len(self._announced):
-                self._hand_edits.note(self._take(self._differences(self._announced[:count]))[1])
+                folders = self._differences(self._announced[:count])
+                self._hand_edits.note(self._take(folders, self._read(folders))[1])
                 del self._announced[:count]
 
     def _differences(self, places: Iterable[str]) -> dict[str, Files]:
@@ -248,7 +269,10 @@ class Cards:
                 found |= {folder: {} for folder in missing if folder in self._files}
         return found
 
-    def _take(self, folders: Mapping[str, Files]) -> tuple[list[str], list[Replacement]]:
+    def _read(self, folders: Mapping[str, Files]) -> _Found:
+        return {folder: shelf.read(self.library.layout, folder, files) for folder, files in folders.items()}
+
+    def _take(self, folders: Mapping[str, Files], found: _Found) -> tuple[list[str], list[Replacement]]:
         """Returns the paths that changed, and what became of each card."""
         paths, replacements = [], []
         for folder, files in sorted(folders.items()):
@@ -260,7 +284,7 @@ class Cards:
             paths += [path for path in before | files if before.get(path) != files.get(path)]
             if files:
                 self._files[folder] = files
-            replacements.append(Replacement(self._held.get(folder), self._read(folder, files)))
+            replacements.append(Replacement(self._held.get(folder), self._put(folder, found[folder])))
         self._revisions.save()
         if changed := [folder for folder in folders if folder != USAGE]:
             if self._catalog:
@@ -268,8 +292,7 @@ class Cards:
             self.reread.announce(changed)
         return paths, replacements
 
-    def _read(self, folder: str, files: Files) -> Stored | Refusal | None:
-        found = shelf.read(self.library.layout, folder, files)
+    def _put(self, folder: str, found: Stored | Refusal | None) -> Stored | Refusal | None:
         self._unreadable.pop(folder, None)
         if isinstance(found, Stored):
             revision = self._revisions.of(folder, found.digest, found.card.revision)
