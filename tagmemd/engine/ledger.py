@@ -2,7 +2,9 @@
 
 import csv
 import io
-from collections.abc import Iterable
+import re
+import threading
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -12,6 +14,9 @@ from tagmemd.engine.log_file import LogFile
 from tagmemd.text import decode
 
 REINFORCE, VERIFY = "reinforce", "verify"
+_AS_WRITTEN = re.compile(
+    rf'(\w[\w-]*),([0-9]{{4}}-[0-9]{{2}}-[0-9]{{2}}),((?:\w[^,"\s]*)?),({REINFORCE}|{VERIFY})\n'
+)
 
 
 class Line(NamedTuple):
@@ -21,7 +26,7 @@ class Line(NamedTuple):
     kind: str
 
 
-@dataclass
+@dataclass(slots=True)
 class Use:
     count: int = 0
     last: str = ""
@@ -29,17 +34,22 @@ class Use:
 
 
 def read_lines(data: bytes, name: object = "reinforce.log") -> list[Line]:
+    return list(_lines(decode(data, name)))
+
+
+def _lines(log: str) -> Iterator[Line]:
     """A line that is not a use or a verification stays in the file and counts for nothing."""
-    lines = []
-    for text in io.StringIO(decode(data, name), newline=None):
+    for text in io.StringIO(log, newline=None):
+        if plain := _AS_WRITTEN.fullmatch(text):
+            yield Line._make(plain.groups())
+            continue
         separator = "," if text.count(",") >= 3 else ";" if ";" in text else "\t"
         row = [
             cells.unguard(cell).strip() for cell in next(csv.reader([text[:10_000]], delimiter=separator), [])
         ]
         if len(row) >= 4 and (kind := row[3].lower()) in (REINFORCE, VERIFY):
             day = row[1] if dates.ISO.fullmatch(row[1]) else dates.unambiguous(row[1]) or ""
-            lines.append(Line(row[0], day, row[2], kind))
-    return lines
+            yield Line(row[0], day, row[2], kind)
 
 
 def render_lines(lines: Iterable[Line]) -> bytes:
@@ -47,26 +57,46 @@ def render_lines(lines: Iterable[Line]) -> bytes:
 
 
 class Ledger:
+    """Lines are counted when they are first asked for, so that no write waits for a long log."""
+
     def __init__(self, path: Path) -> None:
         self._file = LogFile(path)
-        self.uses: dict[str, Use] = {}
+        self._tally = _Tally()
+
+    @property
+    def uses(self) -> dict[str, Use]:
+        tally = self._tally
+        if tally.unread:
+            tally.catch_up()
+        return tally.uses
 
     def reload(self) -> bool:
         if (data := self._file.read_if_changed()) is not None:
-            self.uses = _tally({}, read_lines(data))
+            self._tally = _Tally([data])
         return data is not None
 
     def add(self, lines: list[Line]) -> None:
-        self._file.append(render_lines(lines))
-        _tally(self.uses, lines)
+        self._file.append(data := render_lines(lines))
+        self._tally.unread.append(data)
 
 
-def _tally(uses: dict[str, Use], lines: Iterable[Line]) -> dict[str, Use]:
-    for line in lines:
-        use = uses.setdefault(line.id, Use())
+@dataclass
+class _Tally:
+    unread: list[bytes] = field(default_factory=list)
+    uses: dict[str, Use] = field(default_factory=dict)
+    lock: threading.Lock = field(default_factory=threading.Lock)
+
+    def catch_up(self) -> None:
+        with self.lock:
+            while self.unread:
+                for line in _lines(self.unread[0].decode()):
+                    self._count(line)
+                del self.unread[0]
+
+    def _count(self, line: Line) -> None:
+        use = self.uses.get(line.id) or self.uses.setdefault(line.id, Use())
         if line.kind == REINFORCE:
             use.count += 1
             use.last = max(use.last, line.date)
         elif line.project and line.project not in use.projects:
             use.projects.append(line.project)
-    return uses
