@@ -18,7 +18,7 @@ _LABEL_CHARS = 40
 
 
 def unframed(text: str) -> str:
-    return _FRAME.sub("&lt;", text)
+    return _FRAME.sub("&lt;", text) if "<" in text or "＜" in text else text
 
 
 def inert(text: str) -> str:

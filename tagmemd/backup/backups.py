@@ -93,7 +93,7 @@ class Backups:
             with self.history.upkeep:
                 result = self._back_up(one_line(label), directory.strip(), self.stoppable(report))
         except (Refusal, OSError) as error:
-            refusal = error if isinstance(error, Refusal) else from_os_error(error)
+            refusal = from_os_error(error)
             if not directory.strip():
                 self.warnings.backup_failed(refusal)
             details = {"checks": [], **refusal.details, "status": self.status()}

@@ -24,7 +24,7 @@ def read_back(history: Repository, backup: Repository, snapshot: Snapshot) -> Re
     checks: list[dict[str, Any]] = []
     size = records = 0
     with history.objects() as here, backup.objects() as there:
-        stored = there.blobs(snapshot.commit)
+        stored = backup.blobs(snapshot.commit)
         names = sorted(filter(is_library_file, stored))
         for name in names:
             length, digest = _measure(here.blob(stored[name], name))

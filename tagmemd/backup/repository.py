@@ -50,8 +50,8 @@ class Repository:
         self.set_aside = self.git_dir / "tagmemd-damaged"
         # Held to move the refs. Take the library's lock before this one, never after.
         self.lock = threading.RLock()
-        # The tree last written and its files, from which most other trees differ little.
-        self._last_written: tuple[str, Blobs] | None = None
+        # A recent tree and its files, from which most other trees differ little.
+        self._known: tuple[str, Blobs] | None = None
 
     def exists(self) -> bool:
         return (self.git_dir / "objects").is_dir()
@@ -115,8 +115,10 @@ class Repository:
     def blobs(self, commit: str) -> Blobs:
         with self.objects() as objects:
             with suppress(Damaged):
-                return objects.blobs(commit, self._last_written)
-            return objects.blobs(commit)
+                if self._known:
+                    return objects.blobs(commit, self._known)
+            known = self._known = objects.tree_of(commit), objects.blobs(commit)
+            return known[1]
 
     def files(self, commit: str) -> dict[str, bytes]:
         """The library's files as a commit holds them."""
@@ -131,7 +133,7 @@ class Repository:
             tree = objects.write_tree(
                 blobs, lambda path: _NO_CONVERSION if path == _ATTRIBUTES else load(path)
             )
-        self._last_written = tree, blobs
+        self._known = tree, blobs
         return tree
 
     def write_commit(self, tree: str, message: str, parents: Sequence[str]) -> str:

@@ -84,7 +84,7 @@ def count_rows(data: Content, name: str = CSV) -> int:
     """Parsed a block at a time, so that a large file's entries are never all in memory twice."""
     header = header_line(data)
     count = 0
-    for block in _blocks(data, len(header)) if header else ():
+    for block in _blocks(data, len(header), 16 * _BLOCK) if header else ():
         sheet = read_sheet(header + block, name)
         if sheet.damage:
             return read_sheet(data[:], name).count
@@ -130,9 +130,9 @@ def header_line(data: Content) -> bytes:
     return start[: start.find(b"\n") + 1] if start.startswith((b"id,", b"\xef\xbb\xbfid,")) else b""
 
 
-def _blocks(data: Content, start: int) -> Iterator[bytes]:
+def _blocks(data: Content, start: int, usual: int = 0) -> Iterator[bytes]:
     """Runs of whole rows: each ends at a line break outside quotes."""
-    size = _BLOCK
+    size = usual = usual or _BLOCK
     while start + size < len(data):
         window = data[start : start + size]
         end = window.rfind(b"\n") + 1
@@ -140,6 +140,6 @@ def _blocks(data: Content, start: int) -> Iterator[bytes]:
             end = window.rfind(b"\n", 0, closed.end()) + 1
         if end:
             yield window[:end]
-        start, size = start + end, _BLOCK if end else 2 * size
+        start, size = start + end, usual if end else 2 * size
     if start < len(data):
         yield data[start:]

@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import re
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Iterable, Iterator, Mapping
 
 from tagmemd.backup.sync.leaks import decoded
@@ -87,6 +88,8 @@ class Redaction:
         return "\n".join(line if _TRAILER.match(line) else cleaned(line) for line in text.split("\n"))
 
     def file(self, name: str, data: bytes) -> bytes:
+        if name.endswith(".csv") and not self._may_hold(data):
+            return data
         text, encoding = decoded(data)
         if encoding == "latin-1":
             # A binary file's offsets must stay true.
@@ -95,6 +98,12 @@ class Redaction:
             return data
         cleaned = self._table(text) if name.endswith(".csv") else self._prose(text)
         return data if cleaned == text else cleaned.encode(encoding)
+
+    def _may_hold(self, data: bytes) -> bool:
+        """Decoding each version of a large file takes ten times as long as looking through its bytes."""
+        needles = filter(None, [*self._spellings, self.whole])
+        encoded = {needle.encode(code, "replace") for needle in needles for code in ("utf-8", "gb18030")}
+        return data[:2] in (BOM_UTF16_LE, BOM_UTF16_BE) or any(needle in data for needle in encoded)
 
     def _prose(self, text: str) -> str:
         """Also where a title or a query was cut short in the middle of a text."""
