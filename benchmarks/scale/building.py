@@ -1,7 +1,7 @@
 """A library with a long past, whose history is written straight into one pack.
 
 It grows a snapshot at a time to at most 1,000 entries, by writes, corrections, uses and new cards. An import then
-brings it to its size, and the last snapshots are taken there: each has to be hashed whole.
+brings it to its size, with half as many uses, and the last snapshots are taken there: each has to be hashed whole.
 """
 
 import time
@@ -35,7 +35,7 @@ from tests.support.daemon import Daemon
 
 # All cards are in one project, which is the worst case.
 PROJECT = "order-service"
-AT_FULL_SIZE = 200
+AT_FULL_SIZE = 50
 _BEFORE_IMPORT = 1000
 _SECONDS_APART = 3000
 
@@ -152,10 +152,11 @@ class _Life:
         data = self._past.files[CSV].replace(Form().render_rows([old]), Form().render_rows([new]), 1)
         self._commit(f"Edit {old.id}", {CSV: data}, [RowChange(old, new)])
 
-    def use(self) -> None:
+    def use(self, count: int = 1) -> None:
         pick, today = self._texts.chance.choice, str(date.today())
+        used = self._entries[-len(self._entries) // 10 :]
         lines = {
-            LEDGER: render_lines([Line(pick(self._entries).id, today, PROJECT, REINFORCE)]),
+            LEDGER: render_lines(Line(pick(used).id, today, PROJECT, REINFORCE) for _ in range(count)),
             USAGE: usage_line(PROJECT, f"task-{pick(range(self._cards // 5 + 1))}", today, 1),
         }
         self._commit("Use", {path: self._past.files.get(path, b"") + line for path, line in lines.items()})
@@ -172,7 +173,7 @@ class _Life:
 
     def live(self, size: int, cards: int, snapshots: int) -> None:
         self.found()
-        early, small = snapshots - AT_FULL_SIZE - 3, min(_BEFORE_IMPORT, size // 2)
+        early, small = snapshots - AT_FULL_SIZE - 4, min(_BEFORE_IMPORT, size // 2)
         for number in range(1, early + 1):
             if number % 4 == 0 and self._cards < cards * number // early:
                 self.save_cards(cards * number // early)
@@ -182,6 +183,7 @@ class _Life:
                 (self.edit if number % 2 else self.use)()
         self._past.start_anew(CSV)
         self.write(size - len(self._entries) - AT_FULL_SIZE // 2)
+        self.use(size // 2)
         for change in [self.edit, self.write] * (AT_FULL_SIZE // 2):
             change()
 

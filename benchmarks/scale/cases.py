@@ -96,8 +96,7 @@ def _imported_entry(bench: Bench) -> str:
 
 
 def _the_import(bench: Bench) -> str:
-    total = bench.client.get("/history", limit=1)["total"]
-    recent = bench.client.get("/history", limit=min(total, 1000))["snapshots"]
+    recent = bench.client.get("/history", limit=1000)["snapshots"]
     return max(recent, key=lambda snapshot: (snapshot["rows"] or {}).get("added", 0))["commit"]
 
 
