@@ -76,11 +76,14 @@ class _Files:
             if found and found[1] > MAX_KEPT_BYTES:
                 self.too_large.add(path)
             elif found and (content := self._read(path)) is not None:
-                self.ids[path] = object_id(content)
                 if max(found[0], found[3]) < settled and path != USAGE:
+                    self.ids[path] = object_id(content)
                     self.still[path] = hash(found), self.ids[path]
-                elif isinstance(content, bytes):
-                    self.held[path] = content
+                else:
+                    self.hold(path, content[:])
+
+    def hold(self, path: str, content: Content) -> None:
+        self.held[path], self.ids[path] = content, object_id(content)
 
     def load(self, path: str) -> Content:
         if path in self.held:
@@ -95,7 +98,7 @@ class _Files:
         with suppress(FileNotFoundError, NotADirectoryError):
             # Since it was listed, it may have become a folder, or a link that leads anywhere.
             if stat.S_ISREG((found := os.lstat(place)).st_mode):
-                if found.st_size > LARGE and path != USAGE:
+                if found.st_size > LARGE:
                     return OnDisk(Path(place))
                 with open(place, "rb", buffering=0) as file:
                     return file.read()
@@ -131,7 +134,7 @@ class Present:
                 count, serial = library.record_count, library.serial
             for path, content in others.items():
                 if content is not None:
-                    files.held[path], files.ids[path] = content, object_id(content)
+                    files.hold(path, content)
             self._still = files.still
             self._report(sorted(files.too_large))
             yield Look(Version(files.ids, files.load), count, serial)
