@@ -27,7 +27,7 @@ def changed_rows(old: Content, new: Content, *, limit: int | None = None) -> lis
         )
         sheets = [read_sheet(data, CSV) if data else None for data in versions]
         # An unclosed quote can put the edge of a block inside a cell, which then reads as damage.
-        if spans is whole or not any(sheet and sheet.damage for sheet in sheets):
+        if spans is whole or not any('"' in row.raw for sheet in sheets if sheet for row in sheet.damage):
             before, after = (sheet.entries if sheet else () for sheet in sheets)
             return compare(before, after)
     return None

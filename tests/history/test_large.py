@@ -10,6 +10,9 @@ import pytest
 from tagmemd.backup import compaction, present, reading
 from tagmemd.backup.present import Present
 from tagmemd.backup.restore import restore
+from tagmemd.backup.rows import changed_rows
+from tagmemd.engine.entry import Entry
+from tagmemd.engine.form import Form
 from tagmemd.engine.layout import CSV
 from tests.history.rig import assert_healthy, git, lines, loose_file, zero
 
@@ -129,3 +132,9 @@ repository.advance(None, repository.write_commit(tree, "One", []))"""
     subprocess.run([sys.executable, "-c", script, rig.base / "other"], env=ascii_only, check=True)
     assert lines(rig.base / "other", "ls-files", "cards") == ["cards/商/a"]
     assert_healthy(rig.base / "other")
+
+
+def test_a_ragged_row_does_not_cost_parsing_the_whole_file():
+    old = Form().render(Entry(f"M-{number}", "x" * 500) for number in range(1000))
+    new = old + b"M-a" + b",wide" * 30 + b"\n" + Form().render_rows([added := Entry("M-b", "sound")])
+    assert changed_rows(old, new, limit=len(old) // 4) == [(None, added)]
