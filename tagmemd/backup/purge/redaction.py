@@ -88,7 +88,7 @@ class Redaction:
         return "\n".join(line if _TRAILER.match(line) else cleaned(line) for line in text.split("\n"))
 
     def file(self, name: str, data: bytes) -> bytes:
-        if name.endswith(".csv") and not self._may_hold(data):
+        if name.endswith(".csv") and not self.may_be_in(data):
             return data
         text, encoding = decoded(data)
         if encoding == "latin-1":
@@ -99,11 +99,8 @@ class Redaction:
         cleaned = self._table(text) if name.endswith(".csv") else self._prose(text)
         return data if cleaned == text else cleaned.encode(encoding)
 
-    def _may_hold(self, data: bytes) -> bool:
-        """Decoding each version of a large file takes ten times as long as looking through its bytes."""
-        needles = filter(None, [*self._spellings, self.whole])
-        encoded = {needle.encode(code, "replace") for needle in needles for code in ("utf-8", "gb18030")}
-        return data[:2] in (BOM_UTF16_LE, BOM_UTF16_BE) or any(needle in data for needle in encoded)
+    def may_be_in(self, data: bytes) -> bool:
+        return may_hold(data, filter(None, [*self._spellings, self.whole]))
 
     def _prose(self, text: str) -> str:
         """Also where a title or a query was cut short in the middle of a text."""
@@ -139,6 +136,12 @@ class Redaction:
         written = io.StringIO(newline="")
         csv.writer(written, delimiter=header.delimiter).writerow(cleaned.values())
         return written.getvalue().removesuffix("\r\n") + raw[len(raw.rstrip("\r\n")) :]
+
+
+def may_hold(data: bytes, texts: Iterable[str]) -> bool:
+    """Decoding each version of a large file takes ten times as long as looking through its bytes."""
+    needles = {text.encode(encoding, "replace") for text in texts for encoding in ("utf-8", "gb18030")}
+    return data[:2] in (BOM_UTF16_LE, BOM_UTF16_BE) or any(needle in data for needle in needles)
 
 
 def split_header(text: str) -> tuple[Header, int]:

@@ -9,7 +9,7 @@ from dulwich.objects import parse_tree
 
 from tagmemd.backup.compaction.children import Message
 from tagmemd.backup.compaction.objects import Objects, links
-from tagmemd.backup.purge.redaction import records_holding, split_header
+from tagmemd.backup.purge.redaction import may_hold, records_holding, split_header
 from tagmemd.backup.sync.graph import ancestry, merge_bases
 from tagmemd.backup.sync.leaks import as_text
 from tagmemd.backup.sync.outgoing import Commits
@@ -27,7 +27,7 @@ class Survey:
     def __init__(self, objects: Objects, entry_id: str) -> None:
         self._objects = objects
         self._parents = Commits(objects).parents
-        self._rows_in = cache(lambda blob: _rows(as_text(objects.read(blob).data), entry_id))
+        self._rows_in = cache(lambda blob: _rows(objects.read(blob).data, entry_id))
 
     def run(self, tip: bytes, *, whole: bool) -> Message:
         """`texts` are to be replaced. `namesakes` are the contents of other entries that had this id."""
@@ -71,8 +71,10 @@ def _contents(rows: Iterable[Row]) -> set[str]:
     return {row.get("内容", "").strip() for row in rows}
 
 
-def _rows(text: str, entry_id: str) -> list[Row]:
-    rows = []
+def _rows(data: bytes, entry_id: str) -> list[Row]:
+    if not may_hold(data, [entry_id]):
+        return []
+    rows, text = [], as_text(data)
     with suppress(Refusal):
         header, body = split_header(text)
         for start, end in records_holding(text, body, [entry_id]):
