@@ -1,12 +1,13 @@
 """What a model is told of cards unasked: a part of the guide, the index, and the cards that fit a message."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
+from heapq import nsmallest
 from typing import NamedTuple
 
 from tagmemd.agent.memory import Memory
 from tagmemd.agent.quoting import CLOSE, OPEN, one_line
 from tagmemd.config.settings import Settings
-from tagmemd.engine.cards.freshness import Dated, dated, in_index_order
+from tagmemd.engine.cards.freshness import Dated, dated, index_order
 from tagmemd.engine.cards.shelf import Stored
 from tagmemd.engine.projects import Project
 from tagmemd.messages import say
@@ -24,8 +25,9 @@ class CardIndex(NamedTuple):
     text: str = ""
     # For `seen`: the cards that were described, not only named.
     marks: tuple[str, ...] = ()
-    # The names of the cards that are not in `text`, each with "forgotten" or "room".
-    left_out: tuple[tuple[str, str], ...] = ()
+    # The cards that are not in `text`, in no order.
+    cut: Sequence[Dated] = ()
+    forgotten: Sequence[Dated] = ()
 
 
 class CardLine(NamedTuple):
@@ -41,26 +43,29 @@ def card_guide(settings: Settings) -> str:
 
 def card_index(memory: Memory, project: Project) -> CardIndex:
     settings = memory.config.current.cards
-    if (held := _injected(memory, project)) is None:
-        text = "\n".join((OPEN, say("cards.index_not_ready"), CLOSE))
-        return CardIndex(text if len(text) <= settings.max_index_chars else "")
-    if not held:
+    if (scope := _scope(memory, project)) is None:
         return CardIndex()
-    ordered = in_index_order(memory.cards, held)
-    living = [card for card in ordered if card.tier != "forgotten"]
-    forgotten = ordered[len(living) :]
+    if not memory.cards.are_ready():
+        text = "\n".join((OPEN, say("cards.index_not_ready"), CLOSE))
+        # If the library cannot be read at all, the briefing says so.
+        return CardIndex(text if memory.library.ready and len(text) <= settings.max_index_chars else "")
+    if not (held := dated(memory.cards, memory.cards.of_project(scope, universal=True).values())):
+        return CardIndex()
+    living = [card for card in held if card.tier != "forgotten"]
+    forgotten = [card for card in held if card.tier == "forgotten"]
     count = say("cards.index_forgotten", count=len(forgotten)) if forgotten else ""
     frame = [OPEN, say("cards.index_heading"), say("cards.index_more", count=len(living)), count, CLOSE]
     room = settings.max_index_chars - len("\n".join(frame))
 
-    listed = living[: settings.max_catalog_cards]
+    first = nsmallest(settings.max_catalog_cards + _MOST_OVERFLOW_NAMES, living, key=index_order)
+    listed = first[: settings.max_catalog_cards]
     texts = [card_line(card) for card in listed if card.tier != "ancient"]
     all_fit = len(texts) == len(living) and sum(len(text) + 1 for text in texts) <= room
     lines = _fitting(texts, room if all_fit else int(room * _FOR_LINES), 1)
     room -= sum(len(line) + 1 for line in lines) + len(say("cards.index_names", names="")) + 1
-    waiting = living[len(lines) : len(listed) + _MOST_OVERFLOW_NAMES]
-    names = _fitting([_name(card.stored) for card in waiting], room, 2)
-    cut = living[len(lines) + len(names) :]
+    names = _fitting([_name(card.stored) for card in first[len(lines) :]], room, 2)
+    named = {card.stored for card in first[: len(lines) + len(names)]}
+    cut = [card for card in living if card.stored not in named]
 
     parts = [
         *frame[:2],
@@ -70,15 +75,11 @@ def card_index(memory: Memory, project: Project) -> CardIndex:
         *frame[3:],
     ]
     text = "\n".join(filter(None, parts))
-    left_out = (
-        (card.stored.card.name, why)
-        for group, why in ((cut, "room"), (forgotten, "forgotten"))
-        for card in group
-    )
     return CardIndex(
         text if len(text) <= settings.max_index_chars else "",
-        tuple(_mark(card.stored) for card in living[: len(lines)]),
-        tuple(left_out),
+        tuple(_mark(card.stored) for card in first[: len(lines)]),
+        cut,
+        forgotten,
     )
 
 
@@ -86,13 +87,12 @@ def relevant_cards(
     memory: Memory, project: Project, message: str, seen: Collection[str] = ()
 ) -> list[CardLine]:
     """At most two lines, the best first. Usually there are none."""
-    held = {stored.folder: stored for stored in _injected(memory, project) or ()} if message.strip() else {}
-    if not held or not (catalog := memory.cards.open_catalog()):
+    cards, scope = memory.cards, _scope(memory, project)
+    if scope is None or not (message.strip() and cards.are_ready() and (catalog := cards.open_catalog())):
         return []
-    matches = catalog.relevant(message, 8, accept=held.__contains__)
-    found = [
-        card for card in dated(memory.cards, (held[key] for key, _ in matches)) if card.tier != "forgotten"
-    ]
+    held = {stored.folder: stored for stored in cards.of_project(scope, universal=True).values()}
+    matches = catalog.relevant(message, 8, accept=held.__contains__) if held else []
+    found = [card for card in dated(cards, (held[key] for key, _ in matches)) if card.tier != "forgotten"]
     # Cards already seen keep their places, or each repeat of a question would dig up weaker matches.
     return [
         CardLine(mark, say("cards.relevant", name=_name(card.stored), description=_description(card.stored)))
@@ -116,17 +116,12 @@ def card_line(card: Dated, *, whole: bool = False) -> str:
     )
 
 
-def _injected(memory: Memory, project: Project) -> Collection[Stored] | None:
-    """None while the cards have not been read."""
+def _scope(memory: Memory, project: Project) -> Project | None:
+    """Whose cards may be sent, besides the universal ones. None if no card may."""
     settings = memory.config.current
     if not (settings.enabled and settings.inject_enabled):
-        return ()
-    if not memory.cards.are_ready():
-        # If the library cannot be read at all, the briefing says so.
-        return None if memory.library.ready else ()
-    return memory.cards.of_project(
-        project if settings.inject_workspace else Project(), universal=True
-    ).values()
+        return None
+    return project if settings.inject_workspace else Project()
 
 
 def _fitting(texts: list[str], room: int, gap: int) -> list[str]:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from heapq import nsmallest
 from itertools import islice
 from typing import Any
 
@@ -10,6 +11,7 @@ from tagmemd.agent.context import context, switched_off
 from tagmemd.agent.guide import advice_left_out, guide
 from tagmemd.agent.memory import Memory
 from tagmemd.agent.tiers import Tiers
+from tagmemd.engine.cards.freshness import index_order
 from tagmemd.engine.entry import PINNED, Entry
 from tagmemd.engine.projects import Project
 from tagmemd.engine.story import title
@@ -47,10 +49,10 @@ def preview(memory: Memory, project: Project, message: str, seen: Sequence[str] 
         entries = (entry for entry, found in zip(absent, reasons, strict=True) if found == reason)
         listed = [{"id": entry.id, **described(entry)} for entry in islice(entries, _LISTED_PER_REASON)]
         left_out.append({**explained(reason), "count": count, "entries": listed})
-    for reason, count in Counter(reason for _, reason in made.cards.left_out).items():
-        names = islice((name for name, found in made.cards.left_out if found == reason), _LISTED_PER_REASON)
-        listed = [{"id": MARK + name, "title": name, "project": project.name} for name in names]
-        left_out.append({**explained(f"card_{reason}"), "count": count, "entries": listed})
+    for reason, cards in (("card_room", made.cards.cut), ("card_forgotten", made.cards.forgotten)):
+        names = [card.stored.card.name for card in nsmallest(_LISTED_PER_REASON, cards, key=index_order)]
+        if listed := [{"id": MARK + name, "title": name, "project": project.name} for name in names]:
+            left_out.append({**explained(reason), "count": len(cards), "entries": listed})
     if keys := advice_left_out(memory):
         explanation = say("context.why_guide_room", keys=", ".join(keys))
         left_out.append({"why": "guide_room", "explanation": explanation, "count": len(keys), "entries": []})

@@ -51,12 +51,12 @@ class Shelves:
                 shelf.append(position)
 
     def _places(self, entry: Entry) -> "list[array[int]]":
-        keys: list[Hashable] = (
-            [] if entry.status in RETIRED else ["pinned" if entry.distance == PINNED else "all"]
-        )
-        if keys == ["all"] and not secrecy(entry):
-            keys.append((entry.project.casefold(), importance_of(entry)))
-        return [self._shelves[key] for key in keys]
+        if entry.status in RETIRED:
+            return []
+        if entry.distance == PINNED:
+            return [self._shelves["pinned"]]
+        readable = [] if secrecy(entry) else [self._shelves[entry.project.casefold(), importance_of(entry)]]
+        return [self._shelves["all"], *readable]
 
     def size(self) -> int:
         return len(self._shelves["all"]) + len(self._shelves["pinned"])

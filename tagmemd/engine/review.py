@@ -111,8 +111,9 @@ def _faded_item(entry: Entry, strength: Strength) -> Item:
 
 def _promotable(library: Library) -> list[tuple[Entry, list[str]]]:
     ledger = library.ledger
+    proved = {entry_id for entry_id, use in ledger.uses.copy().items() if use.projects}
     verified = (
-        (e, verified_projects(e, ledger)) for e in library.table.live() if e.verified or e.id in ledger.uses
+        (e, verified_projects(e, ledger)) for e in library.table.live() if e.verified or e.id in proved
     )
     found = [(entry, projects) for entry, projects in verified if len(projects) >= PROMOTE_AT_PROJECTS]
     return sorted(found, key=lambda pair: (-len(pair[1]), pair[0].id))

@@ -47,11 +47,11 @@ def test_the_index_keeps_to_its_budget_and_cap_and_counts_what_it_cuts(desk):
     for budget in (0, 150, 300, 700, 1500, 100_000):
         desk.bench.config.update({"cards": {"maxIndexChars": budget, "maxCatalogCards": 5}})
         index = card_index(desk.memory, API)
-        named, cut = index.text.count("card-"), [why for _, why in index.left_out]
+        named = index.text.count("card-")
         assert len(index.text) <= budget
-        assert named + len(cut) == 70
-        assert cut.count("forgotten") == 9
-        assert not index.text or f"{cut.count('room')} more" in index.text
+        assert named + len(index.cut) == 61
+        assert len(index.forgotten) == 9
+        assert not index.text or f"{len(index.cut)} more" in index.text
     assert (index.marks[0], len(index.marks), named) == ("card:card-01", 5, 17)
 
 

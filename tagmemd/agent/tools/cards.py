@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from heapq import nsmallest
 from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
@@ -14,7 +15,7 @@ from tagmemd.agent.tool import Arguments, Result, Text, Tool, named
 from tagmemd.config.settings import Tier
 from tagmemd.engine.cards import assets, saving, searching
 from tagmemd.engine.cards.card import STATUSES, Status
-from tagmemd.engine.cards.freshness import TIER_NAMES, dated, in_index_order, tier_label
+from tagmemd.engine.cards.freshness import TIER_NAMES, dated, index_order, tier_label
 from tagmemd.engine.cards.shelf import Stored
 from tagmemd.engine.checks import quoted
 from tagmemd.errors import Refusal
@@ -87,12 +88,12 @@ def _index(memory: Memory, session: Session, arguments: Index) -> Result:
     held, tag = _visible(memory, session), arguments.tag.strip().casefold()
     found = [
         card
-        for card in in_index_order(memory.cards, searching.holding(held, arguments.query))
+        for card in dated(memory.cards, searching.holding(held, arguments.query))
         if arguments.status in (None, card.stored.card.status)
         and arguments.tier in (None, card.tier)
         and (not tag or tag in map(str.casefold, card.stored.shown.tags))
     ]
-    shown = found[: min(arguments.limit, _MOST_LISTED)]
+    shown = nsmallest(min(arguments.limit, _MOST_LISTED), found, key=index_order)
     lines = [
         say("cards.listed" if held else "cards.none", shown=len(shown), found=len(found), total=len(held))
     ]

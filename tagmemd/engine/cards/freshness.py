@@ -48,8 +48,8 @@ def dated(cards: Cards, held: Iterable[Stored]) -> list[Dated]:
     return found
 
 
-def in_index_order(cards: Cards, held: Iterable[Stored]) -> list[Dated]:
-    return sorted(dated(cards, held), key=lambda d: (TIERS.index(d.tier), -d.hits, d.days, d.stored.key))
+def index_order(card: Dated) -> tuple[int, int, int, tuple[str, str]]:
+    return TIERS.index(card.tier), -card.hits, card.days, card.stored.key
 
 
 def tier_label(tier: Tier) -> str:

@@ -60,6 +60,9 @@ class Stored:
         name = secrets.mask(masked.name)
         return masked if name == masked.name else replace(masked, name=name)
 
+    def mask_again(self) -> None:
+        vars(self).pop("shown", None)
+
     @cached_property
     def profile(self) -> likeness.Profile:
         return likeness.profile(self.card)

@@ -206,8 +206,8 @@ class Cards:
     def mask_again(self) -> list[str]:
         """For when what counts as a secret has changed. Returns every card's folder."""
         with self._lock:
-            for stored in list(self._held.values()):
-                self._hold(replace(stored))
+            for stored in self._held.values():
+                stored.mask_again()
             return list(self._held)
 
     def forget_revision(self, folder: str) -> None:
