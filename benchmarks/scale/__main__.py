@@ -26,8 +26,8 @@ from tests.support.daemon import Daemon
 from tests.support.library import QUIET_CONFIG
 
 Figures = Iterator[tuple[str, str]]
-# A case that has taken this long makes no further calls, once it has made two.
-_SECONDS_A_CASE = 0.6
+# A case that has taken this long makes no further calls.
+_SECONDS_A_CASE = 1.0
 _IDLE_SECONDS = 10
 
 
@@ -51,10 +51,10 @@ def check_coverage() -> None:
 
 
 def _timed(bench: Bench, case: Case) -> str:
+    # A slow command is called once: its later calls are its route's.
+    least = 1 if case.operation.startswith("tagmemd") else 2
     seconds: list[float] = []
-    while len(seconds) < case.calls and (
-        len(seconds) < 2 or case.calls > 20 or sum(seconds) < _SECONDS_A_CASE
-    ):
+    while len(seconds) < case.calls and (len(seconds) < least or sum(seconds) < _SECONDS_A_CASE):
         seconds.append(once(case.prepare(bench)))
     return f"{seconds[0] * 1000:.0f}" + (f"; {summarise(seconds[1:])}" if seconds[1:] else "")
 

@@ -187,4 +187,4 @@ def command(name: str, *arguments: Any, remark: str = "", typed: str = "", worst
 
         return run
 
-    return Case(f"tagmemd {name}", remark, prepare, 4)
+    return Case(f"tagmemd {name}", remark, prepare, 3)

@@ -45,7 +45,7 @@ def _restart(first: Case) -> Case:
             bench.daemon.stop()
         return lambda: (bench.start(), first.prepare(bench)())
 
-    return Case("tagmemd serve", f"to the first {first.remark}", prepare, 3)
+    return Case("tagmemd serve", f"to the first {first.remark}", prepare, 2)
 
 
 def _write_and_find(bench: Bench) -> Call:
@@ -158,8 +158,26 @@ _READING = [
 ]
 
 PARTS = {
+    # These two read every snapshot, so they come before the other parts have added theirs.
+    "purge": [
+        post("/purge", "preview", text="no such text").times(1),
+        command("purge", _with_secret, "--yes").times(1),
+    ],
+    "sync": [
+        post("/sync/remote", "first push", url=_in_folder("remote"), apply=True).times(1),
+        post("/sync", "nothing to do"),
+        post("/sync", "sending a write").after(Bench.entry),
+        post("/sync/allow"),
+        get("/sync"),
+        command("sync status"),
+        command("sync").after(Bench.entry),
+        command("sync allow"),
+        post("/sync/off").times(1),
+        command("sync setup", _in_folder("remote"), "--yes", remark="joining again").times(1),
+        command("sync off").times(1),
+    ],
     "start": [
-        Case("POST /stop", "with a write to commit", _stop, 3),
+        Case("POST /stop", "with a write to commit", _stop, 2),
         _restart(tool("memory_recall", "recall", query="err000007")),
         _restart(post("/context", "briefing", session=SESSION, message=Bench.question)),
     ],
@@ -193,11 +211,11 @@ PARTS = {
         post("/repair").after(_ragged_row).times(2),
         post("/edit").times(2),
         command("archive", Bench.entry),
-        command("unarchive", Bench.archived_entry).times(2),
+        command("unarchive", Bench.archived_entry),
         command("delete", Bench.entry),
         command("import", Bench.notes_file, "--apply", remark="10 notes"),
         command("false-alarm", _with_secret).times(2),
-        command("repair").after(_ragged_row).times(2),
+        command("repair").after(_ragged_row),
         command("edit", "--print").times(2),
         Case("", "Saved edit to searchable", _saved_edit, 3),
         Case("", "Deleted notice to healed", _deleted_notice, 3),
@@ -269,22 +287,5 @@ PARTS = {
         command("backup").after(Bench.entry).times(1),
         post("/verify", "both copies").times(1),
         command("verify", remark="both copies").times(1),
-    ],
-    "purge": [
-        post("/purge", "preview", text="no such text").times(1),
-        command("purge", _with_secret, "--yes").times(1),
-    ],
-    "sync": [
-        post("/sync/remote", "first push", url=_in_folder("remote"), apply=True).times(1),
-        post("/sync", "nothing to do"),
-        post("/sync", "sending a write").after(Bench.entry),
-        post("/sync/allow"),
-        get("/sync"),
-        command("sync status"),
-        command("sync").after(Bench.entry),
-        command("sync allow"),
-        post("/sync/off").times(1),
-        command("sync setup", _in_folder("remote"), "--yes", remark="joining again").times(1),
-        command("sync off").times(1),
     ],
 }
