@@ -21,6 +21,7 @@ from tagmemd.engine.layout import (
     DICTIONARY,
     INDEX,
     LEDGER,
+    MAX_KEPT_BYTES,
     MISSES,
     read_if_present,
     signature,
@@ -30,8 +31,6 @@ from tagmemd.engine.secrets import mask
 from tagmemd.errors import Refusal
 from tagmemd.messages import say
 
-# A larger file among the cards stays out of the history. Git hosts refuse it too.
-MAX_KEPT_BYTES = 100 * 2**20
 # A file can change again without a new time while its clock stands still, which on FAT is for two seconds.
 _SETTLED_NS = 2 * 10**9
 # For each card file that has lain still: a hash of its signature, and its id.

@@ -53,7 +53,9 @@ class Ids:
 
 def natural_key(entry_id: str) -> str:
     """Sorts numbers inside ids by value, so that -1000 comes after -999."""
-    if len(entry_id) == 14 and entry_id.startswith("M-"):
+    if entry_id.startswith("M-") and (
+        len(entry_id) == 14 or (entry_id[14:15] == "-" and entry_id[15:].isalpha())
+    ):
         return entry_id
     # ":" sorts after every digit. Dates are left alone, to agree with the ids that skip this step.
     return re.sub(

@@ -15,6 +15,8 @@ MISSES = "store/misses.md"
 INDEX = "store/index.md"
 BACKUP_CONFIG = "store/backup.json"
 CARDS = "cards"
+# A larger file among the cards stays out of the history. Git hosts refuse it too.
+MAX_KEPT_BYTES = 100 * 2**20
 
 # Hidden names, editors' leftovers, and names that would leave the folder or that Windows cannot store.
 _UNTRACKED_NAME = re.compile(
@@ -72,6 +74,8 @@ class Layout:
             allowed = (self.root / name).resolve().is_relative_to(self.cards.resolve())
         if not allowed:
             raise Refusal("BAD_PATH", say("library.bad_path", path=name[:200]))
+        if name.startswith(CARDS) and (found := signature(self.root / name)) and found[1] > MAX_KEPT_BYTES:
+            raise Refusal("TOO_LARGE", say("history.left_out", files=name, limit=MAX_KEPT_BYTES // 2**20))
         return self.root / name
 
     def card_files(self, under: str = CARDS) -> Iterator[str]:

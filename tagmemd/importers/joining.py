@@ -29,20 +29,23 @@ class Join:
 
         With `unique_ids`, an id that both sides have names the same memory and is no collision.
         """
-        self.table, self._ours = table, table.entries.copy()
-        self.held = {entry.identity: entry for entry in reversed(self._ours)}
+        self.table, self._size = table, len(table.entries)
+        before = [became(row, table) for row in rows]
+        ours = _concerned(table, self._size, [*rows, *filter(None, before)])
+        self.held = {entry.identity: entry for entry in reversed(ours)}
         self._mentioned = {row.id for row in rows}
         strays = {target for row in rows if row.note for target in all_linked_ids(row)} - self._mentioned
         self._mentioned |= strays
         # A link to a row that the source lacks must not retire whichever of ours has that number.
         elsewhere = {target: f"{target}@source" for target in strays if target in table.by_id}
         self._identities = {row.identity for row in rows}
-        theirs = [self._as_held(relinked(row, elsewhere), became(row, table), unique_ids) for row in rows]
+        theirs = [
+            self._as_held(relinked(row, elsewhere), was, unique_ids)
+            for row, was in zip(rows, before, strict=True)
+        ]
         self._as_read = dict(zip(theirs, rows, strict=True))
         numbers = count()
-        merged = merge_rows(
-            [], self._ours, theirs, lambda entry: f"{_UNNUMBERED}{next(numbers)}{_UNNUMBERED}"
-        )
+        merged = merge_rows([], ours, theirs, lambda entry: f"{_UNNUMBERED}{next(numbers)}{_UNNUMBERED}")
         # (their row, our row)
         self.twins = merged.twins
         # (their row, the row to append)
@@ -61,7 +64,7 @@ class Join:
         """Whether the writes made since planning leave the plan as it is."""
         if table is not self.table:
             return False
-        since = table.entries[len(self._ours) :]
+        since = table.entries[self._size :]
         touched = {entry.id for entry in since}.union(*map(superseded_ids, since))
         return not (
             touched & self._mentioned
@@ -135,6 +138,13 @@ class Join:
         if notes.updated(entry) < notes.updated(ours):
             return entry._replace(status=SUPERSEDED)
         return with_link(entry, SUPERSEDES, ours.id) if self.table.is_live(ours) else entry
+
+
+def _concerned(table: Table, size: int, rows: Sequence[Entry]) -> list[Entry]:
+    """Our entries that share an id or a text with these, and their successors. No other bears on the join."""
+    ids = {row.id for row in rows}.union(*map(table.texts.ids_saying, rows))
+    ids.update(*[table.successors[key] for key in ids if key in table.successors])
+    return [entry for entry in table.entries[:size] if entry.id in ids]
 
 
 def is_unnumbered(entry: Entry) -> bool:

@@ -14,7 +14,7 @@ from tagmemd.backup.rows import changed_rows
 from tagmemd.engine.entry import Entry
 from tagmemd.engine.form import Form
 from tagmemd.engine.layout import CSV
-from tests.history.rig import assert_healthy, git, lines, loose_file, zero
+from tests.history.rig import assert_healthy, git, lines, loose_file, refusal, zero
 
 # Git sorts the folder "a" after the file "a.md", and the folder "a-b" before both.
 CARDS = {
@@ -107,11 +107,12 @@ def test_an_index_that_git_rewrote_in_another_version_is_made_again(still):
 
 
 def test_a_huge_asset_is_left_out_named_and_never_replaced(still):
-    asset = "cards/p/a/assets/图.txt"
+    asset, kept = "cards/p/a/assets/图.txt", still.history.snapshot()
     os.truncate(still.root / asset, 2**31)
     still.put({"cards/p/a/assets/large.bin": os.urandom(2**21)})
     assert_recorded(still)
     assert (asset in still.files(), still.codes) == (False, {"CARD_TOO_LARGE"})
+    assert refusal(restore, still.backups, kept).code == "TOO_LARGE"
     restore(still.backups, "main~2")
     assert (still.root / asset).stat().st_size == 2**31
     (still.root / asset).unlink()

@@ -23,10 +23,10 @@ def machine(tmp_path, monkeypatch):
     handlers = {exchange.__name__: exchange.exchange, rewrite.__name__: rewrite.handle}
     in_child, made = Children.run, []
 
-    def run(children, request, deadline=None):
+    def run(children, request, patience=None):
         if handler := handlers.get(children.module):
             return handler(json.loads(json.dumps(request)))
-        return in_child(children, request, deadline)
+        return in_child(children, request, patience)
 
     def make(name):
         made.append(Machine(tmp_path / name))

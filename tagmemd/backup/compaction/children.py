@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
@@ -19,6 +20,8 @@ from tagmemd.messages import language, say, use_language
 
 log = logging.getLogger(__name__)
 Message = dict[str, Any]
+_GAVE_UP = b"gave up"
+_TICK_SECONDS = 0.2
 
 
 class Children:
@@ -29,17 +32,17 @@ class Children:
         self._low_priority = low_priority
         self._running: set[subprocess.Popen[bytes]] = set()
 
-    def run(self, request: Message, deadline: float | None = None) -> Message:
-        envelope = {"request": request, "language": language(), "deadline": deadline}
+    def run(self, request: Message, patience: float | None = None) -> Message:
+        """`patience` is how long the child may wait in all. Time that it spends working does not count."""
+        envelope = {"request": request, "language": language(), "patience": patience}
         with self._start() as child:
             self._running.add(child)
             try:
-                output, errors = child.communicate(json.dumps(envelope).encode(), deadline)
-            except subprocess.TimeoutExpired:
-                _end(child.pid)
-                raise Refusal("TIMED_OUT", say("compaction.timed_out")) from None
+                output, errors = child.communicate(json.dumps(envelope).encode())
             finally:
                 self._running.discard(child)
+        if output == _GAVE_UP:
+            raise Refusal("TIMED_OUT", say("compaction.timed_out"))
         if child.returncode or not output:
             if errors:
                 log.error("%s failed: %s", self.module, errors.decode("utf-8", "replace")[-2000:])
@@ -79,11 +82,8 @@ class Children:
 def serve(handle: Callable[[Message], Message]) -> None:
     envelope = json.load(sys.stdin.buffer)
     use_language(envelope["language"])
-    if envelope["deadline"]:
-        # The deadline holds even if the daemon was killed meanwhile.
-        watchdog = threading.Timer(envelope["deadline"] + 1, _end, [os.getpid()])
-        watchdog.daemon = True
-        watchdog.start()
+    if envelope["patience"]:
+        threading.Thread(target=_watch, args=[envelope["patience"]], daemon=True).start()
     try:
         reply = {"ok": True, **handle(envelope["request"])}
     except Refusal as refusal:
@@ -94,6 +94,18 @@ def serve(handle: Callable[[Message], Message]) -> None:
         # The error's own text may quote a memory or a credential.
         sys.exit("".join(traceback.format_tb(error.__traceback__)) + type(error).__name__)
     sys.stdout.write(json.dumps(reply))
+
+
+def _watch(patience: float) -> None:
+    """In the child itself, so that the limit holds even if the daemon was killed meanwhile."""
+    while patience > 0:
+        used = time.process_time()
+        time.sleep(_TICK_SECONDS)
+        if time.process_time() - used < _TICK_SECONDS / 20:
+            patience -= _TICK_SECONDS
+    with suppress(OSError):
+        os.write(sys.stdout.fileno(), _GAVE_UP)
+    _end(os.getpid())
 
 
 def _end(pid: int) -> None:

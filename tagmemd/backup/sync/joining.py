@@ -1,7 +1,6 @@
 """Looks at a remote before it is set: what joining it would do."""
 
 import shutil
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -24,9 +23,8 @@ def preview(history: History, rounds: Rounds, remote: Address, state: State, *, 
     """The download joins our history only with `keep`, so a wrong address leaves nothing behind."""
     library = history.library
     history.snapshot()
-    deadline = time.monotonic() + library.config.current.sync.deadline_seconds
     with _scratch(history) as scratch:
-        theirs = rounds.exchange(remote, scratch, "", "preview", deadline)["theirs"]
+        theirs = rounds.exchange(remote, scratch, "", "preview")["theirs"]
         count = library.record_count
         summary: dict[str, Any] = dict.fromkeys(_COUNTS, 0)
         summary |= {"outgoing": count, "total": count, "dictionary": "same", "newIds": {}}

@@ -1,6 +1,5 @@
 """One round: snapshot, fetch, merge and push, again if the remote moved meanwhile."""
 
-import time
 from contextlib import nullcontext
 from datetime import datetime
 from typing import Any
@@ -45,13 +44,12 @@ class Rounds:
     def run(self, *, setup: bool = False) -> dict[str, Any]:
         state = self._state.current
         remote = address.parse(state.url)._replace(username=state.username, token=state.token)
-        deadline = time.monotonic() + self._library.config.current.sync.deadline_seconds
         self.receiver.recover()
         outcome = {"pushed": False, "received": 0, "conflicts": 0}
         refused = []
         for _ in range(_MOST_EXCHANGES):
             self.tried = tip = self._sound_snapshot()
-            reply = self.exchange(remote, self._history.repository, tip, "apply" if setup else "", deadline)
+            reply = self.exchange(remote, self._history.repository, tip, "apply" if setup else "")
             theirs = reply["theirs"]
             if theirs and theirs != tip and not reply.keys() & {"pushed", "held", "rejected"}:
                 self._merge(theirs, outcome)
@@ -66,7 +64,7 @@ class Rounds:
             refused.append(theirs)
         raise Refusal("BUSY", say("sync.busy"))
 
-    def exchange(self, remote: Address, into: Repository, tip: str, setup: str, deadline: float) -> Message:
+    def exchange(self, remote: Address, into: Repository, tip: str, setup: str) -> Message:
         if self._stopped:
             raise Refusal("INTERRUPTED", say("compaction.interrupted"))
         haves = []
@@ -85,7 +83,7 @@ class Rounds:
         try:
             # Fetching from a folder repacks our history.
             with self._history.upkeep if remote.kind == "folder" else nullcontext():
-                return self._children.run(request, max(deadline - time.monotonic(), 0.1))
+                return self._children.run(request, self._library.config.current.sync.deadline_seconds)
         except Refusal as refusal:
             if refusal.code == "TIMED_OUT":
                 raise Refusal("TIMED_OUT", say("sync.timed_out", url=remote.url)) from None
