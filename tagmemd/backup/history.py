@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from tagmemd import durable
 from tagmemd.alerts import Action
-from tagmemd.backup import compaction, mirror, story
+from tagmemd.backup import compaction, mirror, story, worktree
 from tagmemd.backup.check import check
 from tagmemd.backup.content import Content
 from tagmemd.backup.objects import Damaged
@@ -81,7 +81,8 @@ class History:
     def follow(self) -> None:
         """From now on, snapshots are taken in the background."""
         # In a large library the first one would compete with the first answers.
-        self._plan(min(len(self.library.table.entries) / 50_000, SETTLE_SECONDS))
+        size = len(self.library.table.entries) + 20 * len(worktree.indexed(self.repository.git_dir))
+        self._plan(min(size / 50_000, SETTLE_SECONDS))
         self._follower.start()
 
     def close(self) -> None:
