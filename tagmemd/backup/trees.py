@@ -43,7 +43,7 @@ def differences(
 ) -> Iterator[tuple[str, str | None]]:
     """Each file that differs between two trees, with its id in the new one. Shared folders are not read."""
     before, after = (lines_of(read(tree)) if tree else set() for tree in (old, new))
-    gone, come = ({_key(line): line for line in lines} for lines in (before - after, after - before))
+    gone, come = ({key_of(line): line for line in lines} for lines in (before - after, after - before))
     for key in sorted(gone.keys() | come.keys()):
         was, now = gone.get(key), come.get(key)
         path = prefix + path_from(key)
@@ -72,5 +72,6 @@ def build(blobs: Blobs, name_of: Callable[[bytes], str]) -> dict[str, bytes]:
     return trees
 
 
-def _key(line: bytes) -> bytes:
+def key_of(line: bytes) -> bytes:
+    """Its name, with a slash after a folder's."""
     return line[line.index(b" ") + 1 : -21] + b"/" * is_folder(line)

@@ -1,14 +1,13 @@
 """Walks history oldest first, pairing each new file or folder with the version that it replaced."""
 
 from collections.abc import Callable, Container, Iterable, Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
-from dulwich.objects import S_ISGITLINK, parse_tree
-
+from tagmemd.backup import trees
 from tagmemd.backup.compaction.objects import COMMIT, TREE, Stored, Unreadable, links
 
 Read = Callable[[bytes], Stored]
-_FOLDER = 0o040000
 
 
 class Version(NamedTuple):
@@ -25,6 +24,8 @@ class Walk:
         self._known = known
         self.seen: set[bytes] = set()
         self.unreadable: set[bytes] = set()
+        # A folder is read once as it is and again as the next version's past.
+        self._lines = lru_cache(maxsize=16)(self._read_lines)
 
     def versions(self, tips: Iterable[bytes]) -> Iterator[Version]:
         stack = [(tip, False) for tip in tips]
@@ -51,14 +52,17 @@ class Walk:
         if not self._is_new(id):
             return
         self.seen.add(id)
-        before = [self._names(tree) for tree in earlier]
-        for name, (mode, child) in self._names(id).items():
-            if S_ISGITLINK(mode) or not self._is_new(child):
+        lines, before = self._lines(id), [self._lines(tree) for tree in earlier]
+        # What an earlier version has too was met there.
+        met = (was for tree, was in zip(earlier, before, strict=True) if tree in self.seen)
+        replaced = [{trees.key_of(line): line for line in was - lines} for was in before]
+        for line in sorted(lines.difference(*met), key=trees.key_of):
+            if trees.is_submodule(line) or not self._is_new(child := trees.id_in(line).encode()):
                 continue
-            was = [names[name] for names in before if name in names]
-            previous = [old for old_mode, old in was if (old_mode == _FOLDER) == (mode == _FOLDER)]
-            if mode == _FOLDER:
-                yield from self._folder(child, previous, path + name + b"/")
+            name = trees.key_of(line)
+            previous = [trees.id_in(gone[name]).encode() for gone in replaced if name in gone]
+            if trees.is_folder(line):
+                yield from self._folder(child, previous, path + name)
             else:
                 self.seen.add(child)
                 yield Version(child, next(iter(previous), None), path + name)
@@ -70,9 +74,8 @@ class Walk:
     def _links(self, id: bytes) -> list[bytes]:
         return links(stored) if (stored := self._try(id)) else []
 
-    def _names(self, id: bytes) -> dict[bytes, tuple[int, bytes]]:
-        stored = self._try(id)
-        return {name: (mode, child) for name, mode, child in parse_tree(stored.data, 20)} if stored else {}
+    def _read_lines(self, id: bytes) -> set[bytes]:
+        return trees.lines_of(stored.data) if (stored := self._try(id)) else set()
 
     def _try(self, id: bytes) -> Stored | None:
         try:

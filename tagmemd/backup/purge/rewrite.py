@@ -6,8 +6,7 @@ from contextlib import closing
 from functools import lru_cache
 from pathlib import Path
 
-from dulwich.objects import parse_tree
-
+from tagmemd.backup import trees
 from tagmemd.backup.compaction.children import Message, serve
 from tagmemd.backup.compaction.objects import BLOB, COMMIT, TREE, Objects, Stored, Unreadable, links
 from tagmemd.backup.compaction.repack import add_history, damaged
@@ -28,6 +27,8 @@ class _Rewrite:
         self._redaction = redaction
         self._published = published
         self._cleaned: dict[bytes, bytes] = {}
+        # Lines of folders that name nothing cleaned. Versions of a folder share most of theirs.
+        self._innocent: set[bytes] = set()
         self._made: dict[bytes, Stored] = {}
         self._sources: dict[bytes, Version] = {}
         # A version is read to be stored, and again as the next one's base.
@@ -57,11 +58,11 @@ class _Rewrite:
         kind, data = self._objects.read(version.id)
         if kind == BLOB:
             return Stored(kind, self._redaction.file(version.path.decode(errors="replace"), data))
-        for _, _, child in parse_tree(data, 20):
-            if child in self._cleaned:
-                data = data.replace(
-                    bytes.fromhex(child.decode()), bytes.fromhex(self._cleaned[child].decode())
-                )
+        for line in trees.lines_of(data) - self._innocent if self._cleaned else ():
+            if cleaned := self._cleaned.get(trees.id_in(line).encode()):
+                data = data.replace(line, line[:-20] + bytes.fromhex(cleaned.decode()))
+            else:
+                self._innocent.add(line)
         return Stored(kind, data)
 
     def _take_commit(self, id: bytes, data: bytes) -> None:
