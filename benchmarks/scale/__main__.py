@@ -2,7 +2,8 @@
 
     python -m benchmarks.scale DATASETS [--sizes N ...] [--parts NAME ...] [--only TEXT] [--keep FOLDER]
 
-A figure is the first call, then p50 / p95 of the later ones.
+A figure is the first call, then p50 / p95 of the later ones. The parts `purge` and `sync` go through every snapshot
+several times, which takes minutes, so they run only when named, or with `--parts all`.
 """
 
 import argparse
@@ -29,6 +30,7 @@ Figures = Iterator[tuple[str, str]]
 # A case that has taken this long makes no further calls.
 _SECONDS_A_CASE = 1.0
 _IDLE_SECONDS = 10
+_ON_REQUEST = ("purge", "sync")
 
 
 def _commands(command: click.Command, name: str) -> Iterator[str]:
@@ -99,15 +101,17 @@ def _at_size(folder: Path, size: int, given: argparse.Namespace) -> Figures:
 
 def main() -> None:
     parts = ["idle", *PARTS]
+    usual = [part for part in parts if part not in _ON_REQUEST]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("datasets", type=Path)
     parser.add_argument("--sizes", type=int, nargs="+", default=[1_000, 10_000, 100_000])
     parser.add_argument("--cards", type=int, default=5_000)
     parser.add_argument("--snapshots", type=int, default=10_000)
-    parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
+    parser.add_argument("--parts", nargs="+", choices=["all", *parts], default=usual)
     parser.add_argument("--only", default="", help="only the cases whose name holds this text")
     parser.add_argument("--keep", type=Path, help="a folder that keeps the libraries for the next run")
     given = parser.parse_args()
+    given.parts = parts if "all" in given.parts else given.parts
     check_coverage()
     rows: dict[str, list[str]] = {}
     started = time.monotonic()
