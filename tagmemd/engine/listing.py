@@ -52,12 +52,9 @@ def page(
 
 def _holding(entries: Sequence[Entry], needle: str) -> list[Entry]:
     texts = ("\0".join([*e[:-1], *dict(e.extra).values()] if e.extra else e[:-1]) for e in entries)
-    # Folding the case of text that is not all ASCII takes most of the time, and is seldom needed.
+    # Folding the case takes most of the time, and a Chinese word or a number has none.
     if needle == needle.upper():
         found = (needle in text for text in texts)
-    elif needle.isascii():
-        wanted = needle.encode()
-        found = (wanted in text.encode().lower() for text in texts)
     else:
         found = (needle in text.casefold() for text in texts)
     return list(compress(entries, found))
