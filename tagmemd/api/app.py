@@ -61,7 +61,9 @@ def _handler(route: Route, parts: Parts) -> Handler:
         else:
             body, named = await read_body(request, route.max_body), request.match_info
         progress_key = request.headers.get("X-Progress", "")
-        reply = await asyncio.get_running_loop().run_in_executor(None, run, body, named, progress_key)
+        loop = asyncio.get_running_loop()
+        reply = await loop.run_in_executor(None, run, body, named, progress_key)
+        loop.call_soon(parts.finder.get_ahead)
         return json_response(reply) if isinstance(reply, bytes) else await _send_file(request, reply)
 
     return handle

@@ -10,7 +10,7 @@ from contextlib import suppress
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 _LULL_CPU_SECONDS = 0.05
 # Collections of the middle generation since the last full one.
-_WORTH_COLLECTING = 3
+_WORTH_COLLECTING = 1
 
 
 def before_loading() -> None:
@@ -41,7 +41,7 @@ def before_loading() -> None:
 def after_loading() -> None:
     gc.freeze()
     # A full collection stops every thread, for 0.1 s after a large import. So it is left to `Tidying`.
-    gc.set_threshold(700, 10, 1000)
+    gc.set_threshold(10_000, 5, 200)
     gc.enable()
 
 

@@ -57,6 +57,8 @@ class Finder:
             neighbours=_neighbours,
             meaning=self._meaning.closeness,
         )
+        # For the moment after a reply has gone.
+        self.get_ahead = self._catalog.get_ahead
         self._false_alarms = library.config.current.false_alarms
         library.changed.connect(self._follow)
         library.config.changed.connect(self._follow_settings)

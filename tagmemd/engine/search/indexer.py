@@ -4,6 +4,7 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Collection, Iterable
+from contextlib import suppress
 from itertools import chain, islice
 from pathlib import Path
 
@@ -83,6 +84,15 @@ class Indexer:
         with self._state:
             self._pending.file(_LATEST)
             return View(self._pending, self._read, {}, self._turn)
+
+    def get_ahead(self) -> None:
+        """File the latest draft, which the next search or write would have to. It never waits."""
+        if 0 < len(self._pending.raw) <= _LATEST and self._state.acquire(blocking=False):
+            try:
+                with suppress(DamagedIndex):
+                    self._pending.file(1)
+            finally:
+                self._state.release()
 
     def await_arrivals(self, report: Callable[[int, int], None]) -> None:
         total = len(self._arriving)

@@ -167,9 +167,9 @@ def _tag_term(place: int, tag: str) -> str:
 
 
 def _any_of(boosts: Mapping[str, float]) -> list[tuple[Occur, Query]]:
+    queries = ((Query.term_query(_SCHEMA, "terms", term, "freq"), boost) for term, boost in boosts.items())
     return [
-        (Occur.Should, Query.boost_query(Query.term_query(_SCHEMA, "terms", term, "freq"), boost))
-        for term, boost in boosts.items()
+        (Occur.Should, query if boost == 1 else Query.boost_query(query, boost)) for query, boost in queries
     ]
 
 
