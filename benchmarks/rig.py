@@ -148,7 +148,8 @@ class Timing(NamedTuple):
     most: float
 
     def __str__(self) -> str:
-        return f"{self.p50:.1f} / {self.p95:.1f}"
+        digits = 2 if self.p95 < 5 else 1
+        return f"{self.p50:.{digits}f} / {self.p95:.{digits}f}"
 
 
 def summarise(seconds: list[float]) -> Timing:

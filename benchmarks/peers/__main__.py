@@ -1,10 +1,12 @@
 """python -m benchmarks.peers DATASETS [--only NAME ...] [--chart FILE.svg]"""
 
 import argparse
+import itertools
 import os
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -40,11 +42,20 @@ def searchable_after(contender: Contender, client: Mcp, tag: str) -> str:
     return f"{min(waits):.1f}-{max(waits):.1f} s" if any(waits) else "at once"
 
 
+def typical(one_round: Callable[[], Timing]) -> Timing:
+    """The middle one of five rounds, by p95. A quick round fits inside one busy second of a shared machine."""
+    rounds, deadline = [], time.monotonic() + 45
+    while len(rounds) < 5 and time.monotonic() < deadline:
+        time.sleep(5)
+        rounds.append(one_round())
+    return sorted(rounds, key=lambda timing: timing.p95)[(len(rounds) - 1) // 2]
+
+
 def run(contender: Contender, datasets: Path, tag: str) -> Figures:
     # The same questions and new memories for all; only the code at a memory's end differs.
     texts, starts = Texts(datasets, seed=2), []
     questions = texts.questions(500)[: contender.calls]
-    memories = [(f"new{tag}{number}", f"{texts.memory(number)}{tag}") for number in range(contender.calls)]
+    memories = ((f"new{tag}{number}", f"{texts.memory(number)}{tag}") for number in itertools.count())
     for _ in range(3):
         opened: list[Mcp] = []
         starts.append(
@@ -55,10 +66,14 @@ def run(contender: Contender, datasets: Path, tag: str) -> Figures:
             )
         )
         opened[0].close()
-    time.sleep(5)
     client = contender.connect()
-    recall = measure(lambda query: client.call(*contender.recall(query)), questions)
-    write = measure(lambda memory: client.call(*contender.write(*memory)), memories)
+    recall = typical(lambda: measure(lambda query: client.call(*contender.recall(query)), questions))
+    write = typical(
+        lambda: measure(
+            lambda memory: client.call(*contender.write(*memory)),
+            list(itertools.islice(memories, contender.calls)),
+        )
+    )
     searchable = searchable_after(contender, client, tag)
     memory = resident_mb(contender.pid) if contender.pid else 0
     memory += 3 * resident_mb(client.process.pid) if isinstance(client, OverStdio) else 0

@@ -74,14 +74,18 @@ def start(parts: Parts, stack: ExitStack) -> None:
     parts.watcher.follow(working_copies_target(parts.working_copies))
     parts.watcher.follow(parts.notices.target())
     parts.watcher.follow(cards_target(parts.cards))
-    parts.watcher.follow(Target(Tidying().refresh, every_seconds=5))
-    # Or the first write would wait for it. A moment later, so that the first answers do not.
-    warming = threading.Timer(1, parts.library.table.texts.catch_up)
+    parts.watcher.follow(Target(Tidying().refresh, every_seconds=2))
+    # A moment later, so that the first answers do not wait for it.
+    warming = threading.Timer(1, _get_ready_to_write, [parts.library])
     warming.start()
     stack.callback(warming.cancel)
     for part in (parts.history, parts.backups, parts.health, parts.watcher, parts.sync, parts.purge):
         part.start()
         stack.callback(part.close)
+
+
+def _get_ready_to_write(library: Library) -> None:
+    library.table.texts.catch_up()
 
 
 def _open_library(home: Path, config: Config, data_dir: Path | None, stack: ExitStack) -> Library:

@@ -7,10 +7,10 @@ import sys
 import time
 from contextlib import suppress
 
+from tagmemd.heap import return_memory
+
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 _LULL_CPU_SECONDS = 0.05
-# Collections of the middle generation since the last full one.
-_WORTH_COLLECTING = 1
 
 
 def before_loading() -> None:
@@ -46,12 +46,17 @@ def after_loading() -> None:
 
 
 class Tidying:
-    """Collects garbage in the first lull after some work."""
+    """Gives memory back in the first lull after some work."""
 
     def __init__(self) -> None:
         self._used = time.process_time()
+        self._has_worked = False
 
     def refresh(self) -> None:
-        if time.process_time() - self._used < _LULL_CPU_SECONDS and gc.get_count()[2] >= _WORTH_COLLECTING:
-            gc.collect()
-        self._used = time.process_time()
+        is_working = time.process_time() - self._used > _LULL_CPU_SECONDS
+        if self._has_worked and not is_working:
+            # The count is of the younger collections since the last full one.
+            if gc.get_count()[2]:
+                gc.collect()
+            return_memory()
+        self._used, self._has_worked = time.process_time(), is_working

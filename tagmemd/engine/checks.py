@@ -55,11 +55,11 @@ def read_fields(
 
 def problems_with(entry: Entry, dictionary: Dictionary, columns: Collection[str] | None = None) -> list[str]:
     """`columns` limits the check, so that a correction is not refused for what it merely inherits."""
-    problems = []
+    problems, given = [], entry.cells()
     for field in dictionary.fields:
         if field.column == "id" or (columns is not None and field.column not in columns):
             continue
-        value = entry.cell(field.column)
+        value = given.get(field.column, "")
         is_open = not field.gate or gate_is_open(field, entry, dictionary)
         if not value:
             if is_open and (field in dictionary.required or field.column == "内容"):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import islice, repeat
 from operator import attrgetter
 
 from tagmemd.engine import cells
@@ -35,7 +35,7 @@ class Form:
         while batch := list(islice(remaining, _BATCH)):
             # A column at a time is much quicker for many rows, and much slower for one.
             if len(batch) == 1:
-                rows = [cells.written([*map(batch[0].cell, self.header)])]
+                rows = [cells.written([*map(batch[0].cells().get, self.header, repeat(""))])]
             else:
                 rows = list(
                     zip(*(cells.written([*map(cell_reader(c), batch)]) for c in self.header), strict=True)
@@ -50,8 +50,9 @@ class Form:
 
     def holding(self, entries: Iterable[Entry], also: Iterable[str] = ()) -> "Form":
         """This form, widened if a column of `also` or a non-blank cell has no place in it."""
-        absent = [(column, cell_reader(column)) for column in COLUMNS if column not in self.header]
-        needed = dict.fromkeys([*self.header, *also])
+        needed = dict.fromkeys(self.header)
+        absent = [(column, cell_reader(column)) for column in COLUMNS if column not in needed]
+        needed.update(dict.fromkeys(also))
         for entry in entries if absent else filter(attrgetter("extra"), entries):
             needed.update(dict.fromkeys(column for column, read in absent if read(entry)))
             needed.update(dict.fromkeys(column for column, _ in entry.extra))

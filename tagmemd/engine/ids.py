@@ -27,7 +27,7 @@ class Ids:
             self._highest = json.loads(path.read_bytes())
 
     def next(self, entries: Iterable[Entry]) -> str:
-        day = f"{date.today():%Y%m%d}"
+        day = _today()
         if day != self._scanned:
             self._scanned = day
             self.note(entries)
@@ -36,7 +36,7 @@ class Ids:
         return f"M-{day}-{number:03}{'-' if self.suffix else ''}{self.suffix}"
 
     def note(self, entries: Iterable[Entry]) -> None:
-        prefix = f"M-{date.today():%Y%m%d}-"
+        prefix = f"M-{_today()}-"
         self._raise_to(entry.id for entry in entries if entry.id.startswith(prefix))
 
     def retire(self, ids: Iterable[str]) -> None:
@@ -49,6 +49,10 @@ class Ids:
         for match in filter(None, map(_ID.match, ids)):
             with self._lock:
                 self._highest[match[1]] = max(self._highest.get(match[1], 0), int(match[2]))
+
+
+def _today() -> str:
+    return date.today().isoformat().replace("-", "")
 
 
 def natural_key(entry_id: str) -> str:

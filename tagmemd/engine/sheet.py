@@ -28,7 +28,8 @@ LEGACY_WIDTH = 17
 _FREE_TEXT = {"内容", "环境", "原因", "备注", "关键词"}
 _NUMBER = re.compile(r"\s*-?[\d.,]+\s*")
 Problem = Literal["ragged", "shifted", "quote", "long", "repeated"]
-_BATCH = 500
+# Other threads wait while a batch is parsed.
+_BATCH = 200
 # Entry._make without its Python frame.
 _new_entry = partial(tuple.__new__, Entry)
 

@@ -19,13 +19,12 @@ def near_duplicates(body: str, view: View) -> dict[str, float]:
     telling = [term for term in own if len(term) > 1] or own
     sample = list(dict.fromkeys(telling[:: len(telling) // _SAMPLE + 1]))
     view.survey(sample)
-    known = sorted(filter(view.frequency, sample), key=view.frequency)
+    frequency = {term: count for term in sample if (count := view.frequency(term))}
+    known = sorted(frequency, key=frequency.__getitem__)
     if len(known) < _PLAUSIBLE * len(sample):
         return {}
     # Where many documents are alike, commoner terms would make each write slower as the library grows.
-    rarest = [
-        term for place, term in enumerate(known[:_RAREST]) if place < 2 or view.frequency(term) < _COMMON
-    ]
+    rarest = [term for place, term in enumerate(known[:_RAREST]) if place < 2 or frequency[term] < _COMMON]
     probe = Probe(dict.fromkeys(rarest, 1.0))
     candidates = view.waiting(probe, lambda document: not document.retired, _COMPARED)
     candidates += view.committed(probe, _COMPARED, retired=False, count=False)[1]

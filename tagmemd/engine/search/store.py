@@ -1,8 +1,6 @@
 """The tantivy index: terms in, keys out. It knows nothing of where documents come from."""
 
-import ctypes
 import struct
-import sys
 from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import cached_property, lru_cache, partial
 from itertools import repeat, starmap
@@ -15,6 +13,7 @@ from tantivy import Occur, Query
 
 from tagmemd.engine.search import files
 from tagmemd.engine.search.document import Passage, Record, TagTests, without_secrets
+from tagmemd.heap import return_memory
 
 Address = tantivy.DocAddress
 
@@ -215,18 +214,12 @@ class Store:
             with _GUARD:
                 writer.commit()
                 writer.wait_merging_threads()
-            _return_memory()
+            return_memory()
 
     def stamp(self, version: str) -> None:
         if self._folder:
             with _GUARD:
                 files.stamp(self._folder, version)
-
-
-def _return_memory() -> None:
-    """glibc keeps what a writer's threads have freed, some 40 MB, until it is told to let go."""
-    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
-        trim(0)
 
 
 def _stored(key: str, record: Record, with_passage: bool) -> tantivy.Document:
