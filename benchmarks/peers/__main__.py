@@ -44,17 +44,17 @@ def searchable_after(contender: Contender, client: Mcp, tag: str) -> str:
 
 def typical(one_round: Callable[[], Timing]) -> Timing:
     """The middle one of five rounds, by p95. A quick round fits inside one busy second of a shared machine."""
-    rounds, deadline = [], time.monotonic() + 45
+    rounds, deadline = [], time.monotonic() + 40
     while len(rounds) < 5 and time.monotonic() < deadline:
-        time.sleep(5)
+        # Long enough for background work to end, and too short for ReMe to close the connection.
+        time.sleep(4)
         rounds.append(one_round())
     return sorted(rounds, key=lambda timing: timing.p95)[(len(rounds) - 1) // 2]
 
 
 def run(contender: Contender, datasets: Path, tag: str) -> Figures:
-    # The same questions and new memories for all; only the code at a memory's end differs.
+    # Questions and new memories are drawn alike for all, afresh for each round.
     texts, starts = Texts(datasets, seed=2), []
-    questions = texts.questions(500)[: contender.calls]
     memories = ((f"new{tag}{number}", f"{texts.memory(number)}{tag}") for number in itertools.count())
     for _ in range(3):
         opened: list[Mcp] = []
@@ -67,7 +67,9 @@ def run(contender: Contender, datasets: Path, tag: str) -> Figures:
         )
         opened[0].close()
     client = contender.connect()
-    recall = typical(lambda: measure(lambda query: client.call(*contender.recall(query)), questions))
+    recall = typical(
+        lambda: measure(lambda query: client.call(*contender.recall(query)), texts.questions(contender.calls))
+    )
     write = typical(
         lambda: measure(
             lambda memory: client.call(*contender.write(*memory)),
