@@ -76,8 +76,11 @@ class Catalog:
         self._indexer = Indexer(folder, keys, read, version)
         self.get_ahead = self._indexer.get_ahead
 
-    def touch(self, keys: Iterable[str], version: str = "", *, arriving: Collection[str] = ()) -> None:
-        """The next search sees `keys`. It may not see the new keys in `arriving`, if they are many."""
+    def touch(self, keys: Iterable[str], version: str | None = "", *, arriving: Collection[str] = ()) -> None:
+        """The next search sees `keys`. It may not see the new keys in `arriving`, if they are many.
+
+        A `version` of None is the same as before.
+        """
         self._indexer.touch(keys, version, arriving)
 
     def await_arrivals(self, report: Callable[[int, int], None]) -> None:

@@ -7,6 +7,7 @@ from operator import itemgetter
 from typing import NamedTuple
 
 from tagmemd.config.settings import Settings
+from tagmemd.engine import secrets
 from tagmemd.engine.change import Change
 from tagmemd.engine.entry import BURIED, COLUMNS, PINNED, UNIVERSAL, Entry
 from tagmemd.engine.filters import Clause, Filter, Test
@@ -127,9 +128,12 @@ class Finder:
 
     def _follow_settings(self, settings: Settings) -> None:
         # What counts as a secret decides what the index may hold.
-        if settings.false_alarms != self._false_alarms:
-            self._false_alarms = settings.false_alarms
+        before, self._false_alarms = set(self._false_alarms), settings.false_alarms
+        if before.difference(settings.false_alarms):
             self._catalog.rebuild()
+        elif before != set(settings.false_alarms):
+            entries = self._library.table.entries
+            self._catalog.touch([entry.id for entry in entries if secrets.may_hold(entry)], None)
 
     def _ids(self) -> list[str]:
         return [entry.id for entry in self._library.table.entries]

@@ -55,7 +55,7 @@ class Indexer:
         self._thread = threading.Thread(target=self._run, args=(version,), name="indexer", daemon=True)
         self._thread.start()
 
-    def touch(self, keys: Iterable[str], version: str, arriving: Collection[str]) -> None:
+    def touch(self, keys: Iterable[str], version: str | None, arriving: Collection[str]) -> None:
         if len(arriving) <= _MOST_FILED:
             keys, arriving = chain(arriving, keys), ()
         drafts = {key: Draft(key, self._read) for key in keys}
@@ -63,7 +63,7 @@ class Indexer:
             was_idle = not self._pending
             self._pending.add(drafts)
             self._arriving.update(dict.fromkeys(arriving))
-            self._version = version
+            self._version = self._version if version is None else version
             self._touches += 1
             if was_idle or self._is_urgent():
                 self._state.notify_all()
