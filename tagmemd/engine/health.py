@@ -1,7 +1,7 @@
 """What a person should look at: damaged rows, values that the dictionary lacks, and secrets typed by hand."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from tagmemd.engine import checks, secrets, story
@@ -67,9 +67,9 @@ class Health:
         ]
 
     def _on_change(self, change: Change) -> None:
-        written = [row.after for row in change.rows if row.after]
-        if len(written) > 100:
-            self._in_background(lambda: self._scan(written))
+        written = (row.after for row in change.rows if row.after)
+        if len(change.rows) > 100:
+            self._in_background(lambda: self._scan_soon(written, 0.1))
         elif change.rows and (change.origin != "write" or self._suspects):
             self._scan(written)
 
@@ -81,18 +81,21 @@ class Health:
         self._scan([])
 
     def _first_scan(self) -> None:
-        # In a large library it would compete with the first answers.
-        self._closed.wait(len(self._library.table.entries) / 50_000)
-        self._scan(self._library.table.entries)
+        self._scan_soon(entries := self._library.table.entries, len(entries) / 50_000)
         self._has_seen_all = not self._closed.is_set()
         self._scan([])
+
+    def _scan_soon(self, entries: Iterable[Entry], seconds: float) -> None:
+        """At once, it would compete with the first answers, or with the writes that waited for an import."""
+        self._closed.wait(seconds)
+        self._scan(entries)
 
     def _in_background(self, work: Callable[[], None]) -> None:
         scan = threading.Thread(target=work, name="secret-scan", daemon=True)
         self._scans = [*(running for running in self._scans if running.is_alive()), scan]
         scan.start()
 
-    def _scan(self, entries: list[Entry]) -> None:
+    def _scan(self, entries: Iterable[Entry]) -> None:
         found = {entry.id for entry in entries if not self._closed.is_set() and secrets.find_in_entry(entry)}
         with self._lock:
             self._suspects = self._suspects | found

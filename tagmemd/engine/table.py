@@ -24,7 +24,7 @@ class Table:
     def __init__(self, entries: Iterable[Entry] = (), withheld: Iterable[Entry] = ()) -> None:
         """`withheld` rows are damaged: nobody sees them, but what they superseded stays retired."""
         self.entries = list(entries)
-        self.by_id = dict(zip(map(attrgetter("id"), self.entries), self.entries, strict=True))
+        self.by_id = {entry.id: entry for entry in self.entries}
         self.successors: dict[str, list[str]] = {}
         self.texts = Texts(self.entries)
         # How many rows and superseded ids there were when the live rows were last listed, and that list.

@@ -118,11 +118,16 @@ class Finder:
     def _follow(self, change: Change) -> None:
         # Searches would be slow if they had to look through a large import before it is indexed.
         is_bulk = change.origin in ("import", "sync")
-        added = [after.id for before, after in change.rows if after and not before]
-        keys, arriving = ([], added) if is_bulk else (added, [])
-        keys += [before.id for before, _ in change.rows if before]
-        # A row is retired, or live again, through the note of another.
-        keys += [key for row in change.rows for e in row if e and e.note for key in superseded_ids(e)]
+        keys: list[str] = []
+        arriving: list[str] = []
+        # One pass, as writes wait for it. A row is retired, or live again, through the note of another.
+        for before, after in change.rows:
+            if before:
+                keys += [before.id, *superseded_ids(before)]
+            elif after:
+                (arriving if is_bulk else keys).append(after.id)
+            if after and after.note:
+                keys += superseded_ids(after)
         self._catalog.touch(keys, self._library.fingerprint(), arriving=arriving)
         self._meaning.touch(keys + arriving)
 

@@ -5,7 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
-from itertools import chain, islice
+from itertools import chain, islice, repeat
 from pathlib import Path
 
 from tagmemd.engine.search.document import Reader
@@ -62,7 +62,7 @@ class Indexer:
         with self._state:
             was_idle = not self._pending
             self._pending.add(drafts)
-            self._arriving.update(dict.fromkeys(arriving))
+            self._arriving.update(zip(arriving, repeat(None)))
             self._version = self._version if version is None else version
             self._touches += 1
             if was_idle or self._is_urgent():
