@@ -92,7 +92,7 @@ class Reader:
         if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
             raise Refusal("SOURCE_UNREADABLE", say("importing.workbook", name=path.name))
         mark = "\ufeff" if data.startswith(codecs.BOM_UTF8) else ""
-        source = self.read_text(mark + decode(data, path.name), path.name, path)
+        source = self.read_text(mark + decode(data, path.name, foreign=True), path.name, path)
         if ledger := ledger_beside(path):
             source.uses = read_lines(read_file(ledger), ledger.name)
         if path.match(CSV):

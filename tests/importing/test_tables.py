@@ -316,3 +316,36 @@ def test_a_plan_that_a_write_touched_is_made_again_beside_the_writes(site, monke
     monkeypatch.setattr(plan, "_joined", lambda: locked.append(site.library.layout.lock.exists()) or joined())
     plan.apply("memory.csv")
     assert (locked, site.live()) == ([False], ["incoming", "second"])
+
+
+@pytest.mark.parametrize("filler", [0, 300])
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("Don’t force-push", "cp1252"),
+        ("Größe der Schlüssel", "cp1252"),
+        ("Le café est prêt", "cp1252"),
+        ("發佈之前請先執行所有測試，並且更新版本號碼", "big5"),
+    ],
+)
+def test_a_file_that_only_passes_for_gbk_is_refused(site, text, encoding, filler):
+    rows = ["content", text, *(f"Service {n} listens on its own port" for n in range(filler))]
+    refusal = site.plan({"a.csv": "\r\n".join(rows).encode(encoding)})
+    assert refusal["code"] == "UNDECODABLE" and "CSV UTF-8" in refusal["error"]
+
+
+@pytest.mark.parametrize("encoding", ["gbk", "utf-8"])
+@pytest.mark.parametrize(
+    "rows",
+    [
+        ["内容", *(f"Service {n} listens on its own port" for n in range(300))],
+        ["内容", "Use pnpm"],
+        ["内容", "Right Margin库"],
+        ["content", "用 pnpm"],
+        ["content", "Don’t force-push"],
+        ["content", "發佈之前請先執行所有測試"],
+    ],
+)
+def test_a_file_with_little_chinese_is_read(site, rows, encoding):
+    site.take({"a.csv": "\r\n".join(rows).encode(encoding)})
+    assert site.live() == rows[1:]
