@@ -46,6 +46,10 @@ def is_local(path: str) -> bool:
     return os.path.isabs(path) and path[:2] not in ("\\\\", "//")
 
 
+def is_local_folder(path: str | Path) -> bool:
+    return is_local(str(path)) and os.path.isdir(path)
+
+
 def workspace(folder: str) -> str:
     """Blank for the home folder or a drive's root, where nobody is working on a project."""
     real = os.path.realpath(folder)

@@ -58,6 +58,11 @@ class Projects:
             _mapped_path(self._config.current.projects, path_parts(cwd)) or (repository and repository[1])
         )
 
+    def root_of(self, cwd: str) -> str:
+        """The folder that gives this one its project's name."""
+        repository = _repository(cwd)
+        return str(repository[0]) if repository else cwd
+
     def named(self, name: str, *also: str) -> Project:
         """The project with this name or old name."""
         aliases = {

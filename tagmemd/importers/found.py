@@ -47,7 +47,7 @@ def not_imported(cards: Cards, projects: Projects) -> list[Found]:
             continue
         # Cards from before the database lie in the workspaces themselves.
         legacy = (Path(workspace, LEGACY_CARDS) for workspace in reader.workspaces.named)
-        waiting += [folder for folder in legacy if folder not in waiting and _is_local_folder(folder)]
+        waiting += [folder for folder in legacy if folder not in waiting and paths.is_local_folder(folder)]
         # A few entries deleted since the import are not to be offered for ever, but an undone import is.
         is_partly_here = plan.join.twins or plan.cards.having("duplicate", "kept")
         if plan.new and not (is_partly_here and receipts.get(str(files[0].resolve())) == _version(files)):
@@ -64,10 +64,6 @@ def _version(files: list[Path]) -> str:
     return repr(
         [len(files), max(filter(None, map(signature, [*files, Path(f"{files[0]}-wal")])), default=None)]
     )
-
-
-def _is_local_folder(folder: Path) -> bool:
-    return paths.is_local(str(folder)) and folder.is_dir()
 
 
 def _usual_places(library: Library) -> list[Path]:
@@ -87,5 +83,5 @@ def _moved_libraries(dsh: Path) -> Iterator[Path]:
     """dsh-tag-memory 1.x can move its library, and notes where to."""
     for name, key in (("tag-memory-location.json", "current"), ("tag-memory-settings.json", "dataDir")):
         with suppress(OSError, ValueError, KeyError, TypeError):
-            if _is_local_folder(folder := Path(json.loads((dsh / name).read_bytes())[key])):
+            if paths.is_local_folder(folder := Path(json.loads((dsh / name).read_bytes())[key])):
                 yield folder

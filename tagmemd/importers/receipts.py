@@ -27,6 +27,9 @@ class RowReceipts:
         ours = table.by_id.get(_id_in(receipt))
         return ours if ours and receipt == _receipt(ours) else None
 
+    def ids(self) -> set[str]:
+        return set(map(_id_in, self._became.values()))
+
     def keep(self, pairs: Iterable[tuple[Entry, Entry]], added: set[str]) -> None:
         """`pairs` are (their row, our entry). An id in `added` may have been another row's, before an undo."""
         became = {row: receipt for row, receipt in self._became.items() if _id_in(receipt) not in added}

@@ -7,7 +7,8 @@ from functools import cached_property
 from tagmemd import durable
 from tagmemd.engine.library import Library
 from tagmemd.engine.projects import Projects, path_parts
-from tagmemd.importers.receipts import read_receipts
+from tagmemd.importers.receipts import RowReceipts, read_receipts
+from tagmemd.paths import is_local_folder
 
 
 def _place(path: str) -> str:
@@ -30,10 +31,10 @@ class Workspaces:
     def projects(self, paths: Iterable[str]) -> dict[str, str]:
         """The project of each path; the universal one for a blank path."""
         identified = {path: self._projects.is_identified(path) for path in dict.fromkeys(paths)}
-        for path in sorted(identified, key=lambda path: not identified[path]):
+        for path in sorted(identified, key=lambda path: (not identified[path], not is_local_folder(path))):
             name = self._projects.of_directory(path).name
             if identified[path]:
-                self._owners.setdefault(name.casefold(), _place(path))
+                self._owners.setdefault(name.casefold(), _place(self._projects.root_of(path)))
             elif name:
                 name = self._free_name(path, name)
             self.named[path] = (
@@ -53,12 +54,25 @@ class Workspaces:
         """dsh-local-memory lower-cases Windows paths, so the library's spelling is the better one."""
         return {name.casefold(): name for name in {entry.project for entry in self._library.table.entries}}
 
+    @cached_property
+    def _in_use(self) -> set[str]:
+        """The projects, casefolded, with entries that no import brought."""
+        imported = RowReceipts(self._library).ids()
+        return {entry.project.casefold() for entry in self._library.table.entries if entry.id not in imported}
+
     def _free_name(self, path: str, name: str) -> str:
-        parents, place = path_parts(path)[:-1], _place(path)
+        root = self._projects.root_of(path)
+        parents, place = path_parts(root)[:-1], _place(root)
         hints = ["-".join(parents[-depth:]).replace(":", "") for depth in range(1, len(parents) + 1)]
         for candidate in [name, *(f"{name} ({hint})" for hint in [*hints, len(self._owners)])]:
             if self._owners.setdefault(candidate.casefold(), place) == place:
                 break
+            # Under another name, this folder would lose sight of what was written in it.
+            if is_local_folder(path) and name.casefold() in self._in_use:
+                return name
         if candidate != name:
-            self._qualified[path] = candidate
+            self._qualified[root] = candidate
+            # A linked worktree lies outside its repository.
+            if not f"{_place(path)}/".startswith(f"{place}/"):
+                self._qualified[path] = candidate
         return candidate

@@ -217,3 +217,33 @@ def test_json_as_people_edit_and_paste_it(site):
 def test_a_text_file_is_a_list_unless_it_has_paragraphs(site, gap, count):
     site.take({"notes.txt": f"用 pnpm\r\n端口是 5433{gap}回答用中文\r\n".encode()})
     assert len(site.entries) == count
+
+
+def test_a_subfolder_does_not_take_its_repositorys_name(site, tmp_path):
+    shop = put(tmp_path / "code/shop", {"web/a.js": ""})
+    subprocess.run(["git", "init", "-q", shop], check=True)
+    site.take(json_lines(note("a", "in web", scope=str(shop / "web")), note("b", "on top", scope=str(shop))))
+    assert {entry.project for entry in site.entries} == {"shop"}
+    assert not site.parts.config.current.projects
+
+
+def test_an_import_does_not_hide_what_was_written_here(site, tmp_path):
+    shop = put(tmp_path / "code/shop", {"a.js": ""})
+    site.take(json_lines(note("a", "from the old machine", scope="d:/old/shop")))
+    site.call("/entries", content="written here", cwd=str(shop))
+    site.take(json_lines(note("b", "imported", scope=str(shop))))
+    found = site.tool("local_memory_search", cwd=shop, scope="workspace")["data"]["items"]
+    assert {"written here", "imported"} <= {item["text"] for item in found}
+
+
+def test_a_namesake_is_renamed_with_its_subfolders_and_linked_worktree(site, tmp_path):
+    first, second = (put(tmp_path / parent / "api", {"src/a.js": ""}) for parent in ("one", "two"))
+    git = ["git", "-C", second, "-c", "user.name=t", "-c", "user.email=t@example.com"]
+    for command in (["init"], ["commit", "--allow-empty", "-m", "a"], ["worktree", "add", tmp_path / "fix"]):
+        subprocess.run([*git, *command], check=True, capture_output=True)
+    folders = (first, second / "src", tmp_path / "fix")
+    site.take(json_lines(*(note(f"n{at}", f"note {at}", scope=str(path)) for at, path in enumerate(folders))))
+    assert [entry.project for entry in site.entries] == ["api", "api (two)", "api (two)"]
+    assert {site.parts.projects.of_directory(str(path)).name for path in (second, *folders[1:])} == {
+        "api (two)"
+    }
