@@ -7,10 +7,10 @@ from tagmemd.agent.block import Item, Part
 from tagmemd.agent.seen import clue_stamp, named_mark, text_stamp
 from tagmemd.agent.shelves import secrecy, shelves_of
 from tagmemd.config.settings import Settings
-from tagmemd.engine.entry import PINNED, UNIVERSAL, Entry
+from tagmemd.engine.entry import PINNED, Entry
 from tagmemd.engine.library import Library
 from tagmemd.engine.notes import CRITICAL, importance_of
-from tagmemd.engine.projects import Project
+from tagmemd.engine.projects import Project, universal_names
 from tagmemd.engine.table import RETIRED
 
 
@@ -20,7 +20,7 @@ class Tiers:
         self.settings = settings
         self.project = project
         self._shelves = shelves_of(self.table)
-        self._universal = {UNIVERSAL, library.dictionary.universal.casefold()}
+        self._universal = universal_names(library.dictionary)
         self._near = self._universal | (project.names if settings.inject_workspace else set())
 
     def live_count(self) -> int:
@@ -50,7 +50,7 @@ class Tiers:
             return not self.is_near(entry), entry.project.casefold() in self._universal
 
         return self.table.derived(
-            ("pinned", frozenset(self._near), self.settings.inject_workspace),
+            ("pinned", self._near, self.settings.inject_workspace),
             lambda: sorted(filter(self.admits, shelves_of(self.table).pinned()), key=rank),
         )
 

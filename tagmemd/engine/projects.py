@@ -13,6 +13,8 @@ from typing import NamedTuple
 
 from tagmemd import durable, paths
 from tagmemd.config import Config
+from tagmemd.engine.dictionary import Dictionary
+from tagmemd.engine.entry import UNIVERSAL
 
 
 class Project(NamedTuple):
@@ -25,6 +27,12 @@ class Project(NamedTuple):
 def path_parts(path: str) -> list[str]:
     """A path of any system, since imported and synced data names folders on other machines."""
     return [part for part in re.split(r"[\\/]+", path.strip()) if part]
+
+
+@lru_cache(4)
+def universal_names(dictionary: Dictionary) -> frozenset[str]:
+    """The casefolded projects whose entries hold everywhere. A row that names none is one of them."""
+    return frozenset({"", UNIVERSAL, dictionary.universal.casefold()})
 
 
 class Projects:

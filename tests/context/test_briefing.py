@@ -255,3 +255,11 @@ def test_a_long_used_library_stays_within_half_the_plugins_size(tmp_path, langua
             for rule in pinned:
                 assert rule.id in text
                 assert all(line in text for line in rule.content.splitlines()) == (rule.source != "外部")
+
+
+def test_a_blank_project_is_universal(talk):
+    rows = (("M-20260301-001", "vision"), ("M-20260301-002", ""), ("M-20260301-003", "vision"))
+    add_unchecked(talk.bench.library, *(Entry(key, "Walrus naps", project=name) for key, name in rows))
+    assert "[M-20260301-002] Walrus naps" in talk.open()
+    found = call_tool(talk.memory, Session(cwd="/code/shop"), "memory_recall", {"query": "walrus"})
+    assert found.data["hits"][0]["id"] == "M-20260301-002"

@@ -10,6 +10,7 @@ from tagmemd.agent.tool import Arguments, Result, Text, Tool, named
 from tagmemd.agent.tools.reading import MAX_REPLY_CHARS
 from tagmemd.engine import cells, checks, notes, retiring, writing
 from tagmemd.engine.entry import EXTERNAL, PINNED, SAID, Entry, split_list
+from tagmemd.engine.projects import universal_names
 from tagmemd.engine.secrets import mask_entry
 from tagmemd.engine.story import title
 from tagmemd.errors import Refusal
@@ -45,7 +46,7 @@ class Remember(Arguments):
 
 def _search(memory: Memory, session: Session, arguments: Search) -> Result:
     library, project = memory.library, memory.project_of(session)
-    table, universal = library.readable(), library.dictionary.universal
+    table, universal = library.readable(), universal_names(library.dictionary)
     limit = min(max(arguments.limit, 0) or memory.config.current.search_limit or _USUAL_LIMIT, _MOST_ITEMS)
     data: dict[str, Any] = {"revision": library.fingerprint()}
     remarks = []
@@ -55,7 +56,7 @@ def _search(memory: Memory, session: Session, arguments: Search) -> Result:
             data["missing"] = missing
             remarks.append(say("notes.missing", ids=", ".join(missing)))
     else:
-        scopes = {"global": {universal.casefold(), ""}, "workspace": set(project.names)}
+        scopes = {"global": universal, "workspace": project.names}
         if arguments.scope == "workspace" and not project.name:
             data["scopeNote"] = say("notes.searched_everywhere")
             remarks.append(data["scopeNote"])
@@ -84,11 +85,11 @@ def _by_ids(memory: Memory, ids: list[str]) -> tuple[list[Entry], list[str]]:
     return list(dict.fromkeys(found)), missing
 
 
-def _item(entry: Entry, universal: str, room: int) -> dict[str, Any]:
+def _item(entry: Entry, universal: frozenset[str], room: int) -> dict[str, Any]:
     return {
         "id": entry.id,
         "text": shorten(entry.content, room),
-        "scope": notes.GLOBAL if entry.project in (universal, "") else entry.project,
+        "scope": notes.GLOBAL if entry.project.casefold() in universal else entry.project,
         "importance": notes.importance_of(entry),
         "tags": [shorten(tag, 60) for tag in notes.tags_of(entry)[:20]],
         "source": "ui" if entry.source == SAID else "agent",
@@ -151,7 +152,8 @@ def _replace(memory: Memory, session: Session, arguments: Remember) -> tuple[str
         )
     if importance := arguments.importance:
         given["关键词"] = notes.keywords_for(importance, notes.tags_of(old))
-        distance = notes.distance_for(importance, is_global=old.project == library.dictionary.universal)
+        is_global = old.project.casefold() in universal_names(library.dictionary)
+        distance = notes.distance_for(importance, is_global=is_global)
         if importance != notes.importance_of(old) or distance == PINNED:
             given["距离"] = distance if PINNED in (distance, old.distance) else old.distance
     entry = writing.supersede(library, old.id, given)

@@ -13,6 +13,7 @@ from tagmemd.engine.entry import BURIED, COLUMNS, PINNED, UNIVERSAL, Entry
 from tagmemd.engine.filters import Clause, Filter, Test
 from tagmemd.engine.library import Library
 from tagmemd.engine.links import superseded_ids
+from tagmemd.engine.projects import universal_names
 from tagmemd.engine.search.catalog import Catalog, Match
 from tagmemd.engine.search.document import Document, TagTests
 from tagmemd.engine.search.semantic import Meaning
@@ -161,9 +162,10 @@ class Finder:
         table = self._library.table
         entry = table.by_id.get(key) or Entry()
         factor = _DISTANCE.get(entry.distance, 1.0) * (1.0 if table.is_live(entry) else _RETIRED)
-        if entry.project.casefold() in projects:
+        if (project := entry.project.casefold()) in projects:
             return factor * _OWN_PROJECT
-        return factor * _ANY_PROJECT if projects and entry.project == UNIVERSAL else factor
+        is_universal = projects and project in universal_names(self._library.dictionary)
+        return factor * _ANY_PROJECT if is_universal else factor
 
     def _hits(self, matches: list[Match]) -> list[Hit]:
         by_id = self._library.table.by_id
