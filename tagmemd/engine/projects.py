@@ -15,6 +15,7 @@ from tagmemd import durable, paths
 from tagmemd.config import Config
 from tagmemd.engine.dictionary import Dictionary
 from tagmemd.engine.entry import UNIVERSAL
+from tagmemd.engine.vocabulary import stored_value
 
 
 class Project(NamedTuple):
@@ -54,10 +55,10 @@ class Projects:
             name = self._repository_name(*repository)
             # The bare name belongs to the first repository that had it.
             is_namesake = name != repository[0].name and parts[-1] == repository[0].name
-            return self.named(name) if is_namesake else self.named(name, parts[-1])
+            return self._with_old_names(name) if is_namesake else self._with_old_names(name, parts[-1])
         if mapped.casefold().startswith(f"{parts[-1].casefold()} ("):
-            return self.named(mapped)
-        return self.named(mapped or parts[-1], parts[-1])
+            return self._with_old_names(mapped)
+        return self._with_old_names(mapped or parts[-1], parts[-1])
 
     def is_identified(self, cwd: str) -> bool:
         """Whether more than the folder's name says which project it is."""
@@ -71,8 +72,11 @@ class Projects:
         repository = _repository(cwd)
         return str(repository[0]) if repository else cwd
 
-    def named(self, name: str, *also: str) -> Project:
-        """The project with this name or old name."""
+    def named(self, name: str) -> Project:
+        """The project that a person or a model means by this name or old name."""
+        return self._with_old_names(stored_value("项目", name))
+
+    def _with_old_names(self, name: str, *also: str) -> Project:
         aliases = {
             old.casefold(): new for old, new in self._config.current.projects.items() if not _is_path(old)
         }

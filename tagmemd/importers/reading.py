@@ -38,7 +38,7 @@ class Reader:
     ) -> None:
         self.workspaces = Workspaces(library, projects)
         self._dictionary = library.dictionary
-        self._project = projects.named(project).name if project else ""
+        self._project = projects.named(project).name
         self._dropped = dropped
         self._state = library.state
         self._config = library.config

@@ -29,6 +29,7 @@ def project_of(tmp_path):
 
 def test_a_folder_is_its_own_project(project_of):
     assert project_of("D:\\Code\\Demo\\") == ("Demo", {"demo"})
+    assert project_of("/code/global").name == "global"
     assert project_of("") == ("", set())
 
 

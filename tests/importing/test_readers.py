@@ -247,3 +247,10 @@ def test_a_namesake_is_renamed_with_its_subfolders_and_linked_worktree(site, tmp
     assert {site.parts.projects.of_directory(str(path)).name for path in (second, *folders[1:])} == {
         "api (two)"
     }
+
+
+def test_the_english_name_of_the_universal_project(site):
+    site.take("- Ask first", project="Universal")
+    site.tool("memory_mark_used", id=site.entries[0].id, project="universal")
+    assert site.entries[0].project == "通用"
+    assert "universal" not in site.library.layout.ledger.read_text("utf-8")

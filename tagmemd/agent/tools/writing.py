@@ -94,7 +94,7 @@ def _supersede(memory: Memory, session: Session, arguments: Correction) -> Resul
 
 
 def _mark_used(memory: Memory, session: Session, arguments: Use) -> Result:
-    project = arguments.project.strip() and memory.projects.named(arguments.project.strip()).name
+    project = memory.projects.named(arguments.project).name
     entry = writing.mark_used(memory.library, arguments.id, project)
     return Result(say("tools.used", id=entry.id), {"id": entry.id})
 

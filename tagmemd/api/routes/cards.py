@@ -18,7 +18,6 @@ from tagmemd.engine.cards.merging import clashes
 from tagmemd.engine.cards.shelf import Stored
 from tagmemd.engine.entry import UNIVERSAL
 from tagmemd.engine.projects import Project
-from tagmemd.engine.vocabulary import stored_value
 from tagmemd.messages import say
 
 # Base64 makes an asset a third larger.
@@ -42,7 +41,7 @@ class Place(Request):
 
     def resolve(self, parts: Parts) -> Project:
         """With neither, the cards that all projects share."""
-        name = stored_value("项目", self.project)
+        name = self.project.strip()
         return parts.projects.named(name) if name else parts.projects.of_directory(self.workspace)
 
     def held(self, parts: Parts) -> list[Stored]:

@@ -4,7 +4,6 @@ from tagmemd.agent.memory import Session
 from tagmemd.agent.preview import preview
 from tagmemd.api.parts import Parts
 from tagmemd.api.routing import Reply, Request, route
-from tagmemd.engine.vocabulary import stored_value
 
 
 class Message(Request):
@@ -34,6 +33,5 @@ def get_context(parts: Parts, request: Message) -> Reply:
 def preview_context(parts: Parts, request: Trial) -> Reply:
     """The context for a project's name or folder, with its size and what was left out and why."""
     projects = parts.projects
-    name = stored_value("项目", request.project)
-    project = projects.of_directory(request.cwd) if request.cwd else projects.named(name)
+    project = projects.of_directory(request.cwd) if request.cwd else projects.named(request.project)
     return preview(parts, project, request.message, request.seen)
