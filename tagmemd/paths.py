@@ -50,10 +50,12 @@ def is_local_folder(path: str | Path) -> bool:
     return is_local(str(path)) and os.path.isdir(path)
 
 
-def workspace(folder: str) -> str:
-    """Blank for the home folder or a drive's root, where nobody is working on a project."""
+def is_workspace(folder: str) -> bool:
+    """In the home folder or a drive's root, nobody is working on a project."""
+    if not is_local(folder) or "\0" in folder:
+        return True
     real = os.path.realpath(folder)
-    return "" if real in (os.path.realpath(user_home()), os.path.dirname(real)) else folder
+    return real not in (os.path.realpath(user_home()), os.path.dirname(real))
 
 
 def default_data_dir() -> Path:

@@ -74,7 +74,7 @@ def _fetch(client: Client, message: str, cwd: str, session: str, guide: bool) ->
     seen = None
     with suppress(OSError, ValueError):
         seen = json.loads(_seen_file(session).read_bytes())
-    caller = {"id": session, "cwd": paths.workspace(str(paths.absolute(cwd or os.curdir)))}
+    caller = {"id": session, "cwd": str(paths.absolute(cwd or os.curdir))}
     reply = client.post("/context", {"session": caller, "message": message, "seen": seen})
     if session and (seen is None or reply["text"]):
         marks = [*(seen or []), *reply["ids"], *reply["stamps"]]

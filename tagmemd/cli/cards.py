@@ -9,7 +9,6 @@ from typing import IO, Any
 
 import click
 
-from tagmemd import paths
 from tagmemd.cli import options
 from tagmemd.cli.output import finish, print_json, print_table, show
 from tagmemd.client import Client
@@ -24,7 +23,7 @@ class _Project:
     """The card routes, for one project."""
 
     def __init__(self, name: str | None) -> None:
-        self._place = {"project": name} if name else {"workspace": paths.workspace(os.getcwd())}
+        self._place = {"project": name} if name else {"workspace": os.getcwd()}
 
     def get(self, route: str, **query: object) -> dict[str, Any]:
         return Client.connect().get(f"/cards/{route}", **self._place, **query)

@@ -6,7 +6,6 @@ from typing import Any
 
 import click
 
-from tagmemd import paths
 from tagmemd.cli import options
 from tagmemd.cli.output import finish, print_json, show
 from tagmemd.client import Client
@@ -26,9 +25,7 @@ def _given(text: str | None, others: dict[str, str], **named: str | None) -> dic
 @options.fields
 @options.as_json
 def write(text: str, as_json: bool, **fields: Any) -> None:
-    written = Client.connect().post(
-        "/entries", {"cwd": paths.workspace(os.getcwd()), **_given(text, **fields)}
-    )
+    written = Client.connect().post("/entries", {"cwd": os.getcwd(), **_given(text, **fields)})
     entry = written["entry"]
     columns = ("项目", "类型", "成熟度", "稳定性", "距离", "依据")
     tags = " ".join(

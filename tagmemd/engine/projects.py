@@ -19,7 +19,7 @@ from tagmemd.engine.vocabulary import stored_value
 
 
 class Project(NamedTuple):
-    # What new entries are filed under; blank when there is no working directory.
+    # What new entries are filed under; blank without a working directory, and in the home folder.
     name: str = ""
     # Every name whose entries are this project's own, casefolded.
     names: frozenset[str] = frozenset()
@@ -51,7 +51,11 @@ class Projects:
         if not parts:
             return Project()
         mapped = _mapped_path(self._config.current.projects, parts)
-        if not mapped and (repository := _recent_repository(cwd, time.monotonic() // 2)):
+        is_workspace, repository = (True, None) if mapped else _recently_seen(cwd, time.monotonic() // 2)
+        if not is_workspace:
+            # Nothing new is filed under this folder's name, but what already is stays in sight.
+            return self._with_old_names(parts[-1])._replace(name="")
+        if repository:
             name = self._repository_name(*repository)
             # The bare name belongs to the first repository that had it.
             is_namesake = name != repository[0].name and parts[-1] == repository[0].name
@@ -124,9 +128,9 @@ def _mapped_path(projects: Mapping[str, str], parts: list[str]) -> str:
 
 
 @lru_cache(maxsize=64)
-def _recent_repository(cwd: str, period: float) -> tuple[Path, str] | None:
+def _recently_seen(cwd: str, period: float) -> tuple[bool, tuple[Path, str] | None]:
     """Every tool call asks, and the answer hardly ever changes."""
-    return _repository(cwd)
+    return paths.is_workspace(cwd), _repository(cwd)
 
 
 def _repository(cwd: str) -> tuple[Path, str] | None:

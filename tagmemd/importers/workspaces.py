@@ -32,7 +32,8 @@ class Workspaces:
         """The project of each path; the universal one for a blank path."""
         identified = {path: self._projects.is_identified(path) for path in dict.fromkeys(paths)}
         for path in sorted(identified, key=lambda path: (not identified[path], not is_local_folder(path))):
-            name = self._projects.of_directory(path).name
+            # What a plugin kept for the home folder alone must not reach every project.
+            name = self._projects.of_directory(path).name or "".join(path_parts(path)[-1:])
             if identified[path]:
                 self._owners.setdefault(name.casefold(), _place(self._projects.root_of(path)))
             elif name:

@@ -62,3 +62,9 @@ def test_the_config_maps_paths_and_old_names(tmp_path, project_of):
     Config(tmp_path).update({"projects": {"d:/work/v2": "Shop", "demo-1": "Shop"}})
     assert project_of("D:\\Work\\v2\\src") == ("Shop", {"shop", "demo-1", "src"})
     assert project_of("/x/Demo-1").name == "Shop"
+
+
+def test_the_home_folder_is_no_project_unless_it_is_mapped(tmp_path, home, project_of):
+    assert project_of(home) == ("", {home.name})
+    Config(tmp_path).update({"projects": {str(home): "chores"}})
+    assert project_of(home).name == "chores"

@@ -5,6 +5,7 @@ import subprocess
 import pytest
 
 from tests.importing.support import json_lines, note, put
+from tests.support.library import FIELDS
 
 MEMORY_FILE = """\
 # Shop
@@ -254,3 +255,12 @@ def test_the_english_name_of_the_universal_project(site):
     site.tool("memory_mark_used", id=site.entries[0].id, project="universal")
     assert site.entries[0].project == "通用"
     assert "universal" not in site.library.layout.ledger.read_text("utf-8")
+
+
+def test_an_agent_in_the_home_folder_writes_for_all_and_sees_what_is_filed_there(site, home):
+    site.take(json_lines(note("a", "An old note", scope=str(home))))
+    site.call("/cards/save", project=home.name, name="old-card", description="d", body="b")
+    site.tool("memory_write", cwd=home, content="A new rule", **FIELDS)
+    assert [entry.project for entry in site.entries] == [home.name, "通用"]
+    briefing = site.call("/context", session={"cwd": str(home)})["text"]
+    assert "An old note" in briefing and "old-card" in briefing

@@ -56,7 +56,7 @@ def _search(memory: Memory, session: Session, arguments: Search) -> Result:
             data["missing"] = missing
             remarks.append(say("notes.missing", ids=", ".join(missing)))
     else:
-        scopes = {"global": universal, "workspace": project.names}
+        scopes = {"global": universal, "workspace": project.names if project.name else ()}
         if arguments.scope == "workspace" and not project.name:
             data["scopeNote"] = say("notes.searched_everywhere")
             remarks.append(data["scopeNote"])

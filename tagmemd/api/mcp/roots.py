@@ -38,11 +38,11 @@ def _folder(uri: str) -> str:
 # Asked on the event loop at every call, and resolving a path touches the disk.
 @lru_cache(256)
 def workspace(roots: tuple[str, ...], started_in: str) -> str:
-    """Of several roots, the one that the client was started in, or else the first."""
+    """Of several roots, the one that the client was started in, or else the first. The home folder comes last."""
     here = path_parts(os.path.normcase(started_in))
     holding = [root for root in roots if (parts := path_parts(os.path.normcase(root))) == here[: len(parts)]]
     usable = (folder for folder in (*holding, *roots, started_in) if folder and "\0" not in folder)
-    return next(filter(None, map(paths.workspace, usable)), "")
+    return max(usable, key=paths.is_workspace, default="")
 
 
 class SessionRoots:
