@@ -264,3 +264,15 @@ def test_an_agent_in_the_home_folder_writes_for_all_and_sees_what_is_filed_there
     assert [entry.project for entry in site.entries] == [home.name, "通用"]
     briefing = site.call("/context", session={"cwd": str(home)})["text"]
     assert "An old note" in briefing and "old-card" in briefing
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Before a release:\n- run tests\n  - unit\n  - browser\n- bump version\n- tag it",
+        "1. Test\n   - unit\n2. Tag\n```sh\ngit tag v1\n```",
+    ],
+)
+def test_a_nested_list_stays_inside_its_memory(site, text):
+    site.take({"MEMORY.md": text.encode()})
+    assert site.live() == [text]

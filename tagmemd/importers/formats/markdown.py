@@ -73,7 +73,7 @@ def _blocks(text: str) -> Iterator[_Block]:
         kind = token.type.removesuffix("_open")
         if token.level == 0:
             in_bullets = kind == "bullet_list"
-        if not token.map or (token.level != in_bullets and kind != "bullet_list"):
+        if not token.map or token.level not in (0, int(in_bullets)):
             continue
         source = "\n".join(lines[slice(*token.map)]).rstrip()
         if kind == "heading":
