@@ -276,3 +276,14 @@ def test_an_agent_in_the_home_folder_writes_for_all_and_sees_what_is_filed_there
 def test_a_nested_list_stays_inside_its_memory(site, text):
     site.take({"MEMORY.md": text.encode()})
     assert site.live() == [text]
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [">-\n  Tests: don't\n  mock", "'Tests: don''t mock'", "Tests: don't mock", "Tests: don't\n  mock"],
+)
+def test_a_description_in_front_matter(site, typed):
+    site.take({"a.md": f"---\nname: a\ndescription: {typed}\ntype: feedback\n---\nOne.\n\nTwo.".encode()})
+    assert [(entry.context, entry.content) for entry in site.entries] == [
+        ("Tests: don't mock", "One.\n\nTwo.")
+    ]

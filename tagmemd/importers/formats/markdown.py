@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from tagmemd.engine import cells
+from tagmemd.engine.cards.card_file import written
 from tagmemd.engine.entry import Entry
 from tagmemd.importers.source import Source
 from tagmemd.messages import say
 
 _FRONT_MATTER = re.compile(r"\A---[ \t]*\n([\w-]+:.*\n(?:[\w-]+:.*\n|[ \t#-].*\n|\n)*?)---[ \t]*(?:\n|\Z)")
-_DESCRIPTION = re.compile(r"^description:[ \t]*[\"']?(.*?)[\"']?$", re.MULTILINE)
 _MARKER = re.compile(r"<!-- (BEGIN|END) (dsh-tag-memory notice|marsma101-tag-memory dict) -->")
 _COMMENT = re.compile(r"<!--(?:(?!-->).)*-->", re.DOTALL)
 _BULLET = re.compile(r"\A\s*[-*+](?:[ \t]+|$)")
@@ -37,10 +37,10 @@ def read_markdown(text: str, name: str, blank: Entry) -> Source:
     text = "".join(f"{line.rstrip()}\n" for line in cells.clean(text).split("\n"))
     front = _FRONT_MATTER.match(text)
     body = text[front.end() :] if front else text
-    described = front and _DESCRIPTION.search(front[1])
-    if front and described and re.search("^name:", front[1], re.MULTILINE):
+    keys = front[0].encode(errors="replace") if front else b""
+    if written(keys, "name") and (description := written(keys, "description")):
         # An agent that names and describes a file keeps one memory in it.
-        memories = [_Memory(body.strip() or described[1], described[1])]
+        memories = [_Memory(body.strip() or description, description)]
     else:
         memories = _memories(_without_notices(list(_blocks(_as_meant(body)))))
     places: dict[str, dict[str, None]] = {}
