@@ -1,13 +1,12 @@
 """What a model is told of cards unasked: a part of the guide, the index, and the cards that fit a message."""
 
-from collections.abc import Collection, Sequence
-from heapq import nsmallest
+from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 from tagmemd.agent.memory import Memory
 from tagmemd.agent.quoting import CLOSE, OPEN, one_line
 from tagmemd.config.settings import Settings
-from tagmemd.engine.cards.freshness import Dated, dated, index_order
+from tagmemd.engine.cards.freshness import TIERS, Dated, Tiered, dated
 from tagmemd.engine.cards.shelf import Stored
 from tagmemd.engine.projects import Project
 from tagmemd.messages import say
@@ -18,6 +17,7 @@ _TRIGGER_CHARS = 60
 _MOST_OVERFLOW_NAMES = 12
 # The share of the budget that full lines may take while other cards wait to be named.
 _FOR_LINES = 0.8
+_LIVING, _FORGOTTEN = TIERS[:-1], TIERS[-1:]
 
 
 class CardIndex(NamedTuple):
@@ -25,9 +25,19 @@ class CardIndex(NamedTuple):
     text: str = ""
     # For `seen`: the cards that were described, not only named.
     marks: tuple[str, ...] = ()
-    # The cards that are not in `text`, in no order.
-    cut: Sequence[Dated] = ()
-    forgotten: Sequence[Dated] = ()
+    # All cards in scope, and those of them that `text` names.
+    held: Tiered | None = None
+    named: Collection[Stored] = ()
+
+    @property
+    def cut(self) -> list[Dated]:
+        """The cards that there was no room for, in no order."""
+        living = self.held.within(_LIVING) if self.held else []
+        return [card for card in living if card.stored not in self.named]
+
+    @property
+    def forgotten(self) -> list[Dated]:
+        return self.held.within(_FORGOTTEN) if self.held else []
 
 
 class CardLine(NamedTuple):
@@ -49,37 +59,36 @@ def card_index(memory: Memory, project: Project) -> CardIndex:
         text = "\n".join((OPEN, say("cards.index_not_ready"), CLOSE))
         # If the library cannot be read at all, the briefing says so.
         return CardIndex(text if memory.library.ready and len(text) <= settings.max_index_chars else "")
-    if not (held := dated(memory.cards, memory.cards.of_project(scope, universal=True).values())):
+    if not (visible := memory.cards.of_project(scope, universal=True)):
         return CardIndex()
-    living = [card for card in held if card.tier != "forgotten"]
-    forgotten = [card for card in held if card.tier == "forgotten"]
-    count = say("cards.index_forgotten", count=len(forgotten)) if forgotten else ""
-    frame = [OPEN, say("cards.index_heading"), say("cards.index_more", count=len(living)), count, CLOSE]
+    held = Tiered(memory.cards, visible.values())
+    living = held.count(_LIVING)
+    count = say("cards.index_forgotten", count=len(visible) - living) if living < len(visible) else ""
+    frame = [OPEN, say("cards.index_heading"), say("cards.index_more", count=living), count, CLOSE]
     room = settings.max_index_chars - len("\n".join(frame))
 
-    first = nsmallest(settings.max_catalog_cards + _MOST_OVERFLOW_NAMES, living, key=index_order)
+    first = held.first(settings.max_catalog_cards + _MOST_OVERFLOW_NAMES, _LIVING)
     listed = first[: settings.max_catalog_cards]
-    texts = [card_line(card) for card in listed if card.tier != "ancient"]
-    all_fit = len(texts) == len(living) and sum(len(text) + 1 for text in texts) <= room
-    lines = _fitting(texts, room if all_fit else int(room * _FOR_LINES), 1)
+    texts = _fitting((card_line(card) for card in listed if card.tier != "ancient"), room, 1)
+    lines = texts if len(texts) == living else _fitting(texts, int(room * _FOR_LINES), 1)
     room -= sum(len(line) + 1 for line in lines) + len(say("cards.index_names", names="")) + 1
-    names = _fitting([_name(card.stored) for card in first[len(lines) :]], room, 2)
+    names = _fitting((_name(card.stored) for card in first[len(lines) :]), room, 2)
     named = {card.stored for card in first[: len(lines) + len(names)]}
-    cut = [card for card in living if card.stored not in named]
+    cut = living - len(named)
 
     parts = [
         *frame[:2],
         *lines,
         say("cards.index_names", names=", ".join(names)) if names else "",
-        say("cards.index_more", count=len(cut)) if cut else "",
+        say("cards.index_more", count=cut) if cut else "",
         *frame[3:],
     ]
     text = "\n".join(filter(None, parts))
     return CardIndex(
         text if len(text) <= settings.max_index_chars else "",
         tuple(_mark(card.stored) for card in first[: len(lines)]),
-        cut,
-        forgotten,
+        held,
+        named,
     )
 
 
@@ -90,9 +99,9 @@ def relevant_cards(
     cards, scope = memory.cards, _scope(memory, project)
     if scope is None or not (message.strip() and cards.are_ready() and (catalog := cards.open_catalog())):
         return []
-    held = {stored.folder: stored for stored in cards.of_project(scope, universal=True).values()}
-    matches = catalog.relevant(message, 8, accept=held.__contains__) if held else []
-    found = [card for card in dated(cards, (held[key] for key, _ in matches)) if card.tier != "forgotten"]
+    held = cards.of_project(scope, universal=True).values()
+    matches = catalog.relevant(held, message, 8) if held else []
+    found = [card for card in dated(cards, matches) if card.tier != "forgotten"]
     # Cards already seen keep their places, or each repeat of a question would dig up weaker matches.
     return [
         CardLine(mark, say("cards.relevant", name=_name(card.stored), description=_description(card.stored)))
@@ -124,8 +133,13 @@ def _scope(memory: Memory, project: Project) -> Project | None:
     return project if settings.inject_workspace else Project()
 
 
-def _fitting(texts: list[str], room: int, gap: int) -> list[str]:
-    return [text for text in texts if (room := room - len(text) - gap) >= 0]
+def _fitting(texts: Iterable[str], room: int, gap: int) -> list[str]:
+    fitting = []
+    for text in texts:
+        if (room := room - len(text) - gap) < 0:
+            break
+        fitting.append(text)
+    return fitting
 
 
 def _name(stored: Stored) -> str:

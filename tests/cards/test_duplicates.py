@@ -84,6 +84,23 @@ def test_triggers_that_many_cards_have_are_no_evidence(desk):
     assert desk.save("delta", triggers=["qt", "windows"]).data["related"] == []
 
 
+def test_each_related_card_has_its_own_reason_and_the_latest_comes_first(desk):
+    desk.put("proxy-cache", days=9)
+    desk.put("proxy-login", days=1)
+    desk.put("excel-import")
+    refusal = refused("DUPLICATE", desk.save, "proxy-login-cache", description="Unlike the others")
+    assert [(found["name"], found["reasons"]) for found in refusal.details["candidates"]] == [
+        ("proxy-login", ["the names share proxy, login"]),
+        ("proxy-cache", ["the names share proxy, cache"]),
+    ]
+
+
+def test_long_descriptions_that_just_overlap_enough_are_related(desk):
+    words = [chr(0x5000 + 2 * number) + chr(0x5001 + 2 * number) for number in range(300)]
+    desk.put("part", description=" ".join(words[:93]))
+    assert desk.save("whole", description=" ".join(words)).data["related"] == ["part"]
+
+
 def test_a_card_is_not_its_own_duplicate_nor_another_projects(desk):
     desk.save(**FLICKER)
     assert desk.save(**FLICKER).data["outcome"] == "updated"

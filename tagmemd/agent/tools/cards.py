@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping
-from heapq import nsmallest
 from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
@@ -15,7 +14,7 @@ from tagmemd.agent.tool import Arguments, Result, Text, Tool, named
 from tagmemd.config.settings import Tier
 from tagmemd.engine.cards import assets, saving, searching
 from tagmemd.engine.cards.card import STATUSES, Status
-from tagmemd.engine.cards.freshness import TIER_NAMES, dated, index_order, tier_label
+from tagmemd.engine.cards.freshness import TIER_NAMES, TIERS, Tiered, dated, tier_label
 from tagmemd.engine.cards.shelf import Stored
 from tagmemd.engine.checks import quoted
 from tagmemd.errors import Refusal
@@ -86,23 +85,20 @@ def _visible(memory: Memory, session: Session) -> list[Stored]:
 
 def _index(memory: Memory, session: Session, arguments: Index) -> Result:
     held, tag = _visible(memory, session), arguments.tag.strip().casefold()
-    found = [
-        card
-        for card in dated(memory.cards, searching.holding(held, arguments.query))
-        if arguments.status in (None, card.stored.card.status)
-        and arguments.tier in (None, card.tier)
-        and (not tag or tag in map(str.casefold, card.stored.shown.tags))
-    ]
-    shown = nsmallest(min(arguments.limit, _MOST_LISTED), found, key=index_order)
-    lines = [
-        say("cards.listed" if held else "cards.none", shown=len(shown), found=len(found), total=len(held))
-    ]
+    found = searching.holding(held, arguments.query)
+    if arguments.status:
+        found = [stored for stored in found if stored.card.status == arguments.status]
+    if tag:
+        found = [stored for stored in found if tag in map(str.casefold, stored.shown.tags)]
+    tiered, tiers = Tiered(memory.cards, found), [arguments.tier] if arguments.tier else TIERS
+    shown, total = tiered.first(min(arguments.limit, _MOST_LISTED), tiers), tiered.count(tiers)
+    lines = [say("cards.listed" if held else "cards.none", shown=len(shown), found=total, total=len(held))]
     for at, card in enumerate(shown):
         if not at or card.tier != shown[at - 1].tier:
             lines.append(f"{tier_label(card.tier)}:")
         lines.append(card_line(card, whole=True))
     rows = [{"name": card.stored.shown.name, "tier": card.tier, "hits": card.hits} for card in shown]
-    return Result("\n".join(lines), {"total": len(found), "cards": rows})
+    return Result("\n".join(lines), {"total": total, "cards": rows})
 
 
 def _load(memory: Memory, session: Session, arguments: Load) -> Result:

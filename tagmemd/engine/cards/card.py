@@ -52,6 +52,10 @@ class Card:
     def text(self) -> str:
         return "\n".join((self.description, self.when_to_use, *self.triggers, *self.tags, self.body))
 
+    def labels(self) -> tuple[str, ...]:
+        """What a search looks through besides the body."""
+        return self.description, self.when_to_use, *self.triggers, *self.tags, self.name
+
     def masked(self) -> "Card":
         if not secrets.find("\n".join((self.text(), *self.extra))):
             return self
@@ -82,6 +86,8 @@ def is_skill_name(name: str) -> bool:
 
 def name_key(name: str) -> str:
     """`Qt_Flicker` and `qt-flicker` are one card."""
+    if is_skill_name(name):
+        return name
     return _SEPARATORS.sub("-", unicodedata.normalize("NFKC", name).casefold()).strip("-")
 
 

@@ -9,9 +9,10 @@ import re
 import textwrap
 from contextlib import suppress
 from datetime import date
+from functools import lru_cache
 
 from tagmemd.engine import cells, dates
-from tagmemd.engine.cards.card import CARD_FILE, MAX_CARD_BYTES, STATUSES, Card, distinct
+from tagmemd.engine.cards.card import CARD_FILE, MAX_CARD_BYTES, STATUSES, Card, Status, distinct
 from tagmemd.errors import Refusal
 from tagmemd.messages import say
 from tagmemd.text import decode, first_line
@@ -29,6 +30,7 @@ _AS_WRITTEN = re.compile(
 )
 _HEADING = re.compile(r"^\n## ", re.MULTILINE)
 _ITEM = re.compile(r"""\s*("(?:[^"\\]|\\.)*"|'(?:[^']|'')*'|[^,，、;；\n]+)""")
+_LIST_END = re.compile(r"[\]】](\s+#[^\]\n]*)?\Z")
 _BARE = re.compile(r"(?!(?:true|false|null|yes|no|on|off|y|n)\Z)[^\W\d][\w .+/()-]*(?<! )", re.IGNORECASE)
 # JSON lets these stand as they are, but YAML refuses them or reads them as line ends.
 _ODD = re.compile(r"[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
@@ -61,12 +63,12 @@ def parse_card(data: bytes, name: str) -> Card:
         when_to_use=_scalar(values.get("whentouse", "")),
         triggers=_items(values.get("triggers", "")),
         tags=_items(values.get("tags", "")),
-        status=STATUSES.get(_scalar(_word(values.get("status", ""))), "verified"),
+        status=_status(values.get("status", "")),
         # As in YAML, a quoted "true" is only a word.
         published=_word(values.get("publish", "")) in ("true", "yes", "on", "是"),
-        revision=_number(_scalar(_word(values.get("revision", "")))),
-        created=_date(_scalar(_word(values.get("created", "")))),
-        updated=_date(_scalar(_word(values.get("updated", "")))),
+        revision=_number(values.get("revision", "")),
+        created=_date(values.get("created", "")),
+        updated=_date(values.get("updated", "")),
         extra=extra,
     )
 
@@ -161,7 +163,7 @@ def _items(raw: str) -> tuple[str, ...]:
     if raw.startswith("- "):
         return distinct(_scalar(line.strip().removeprefix("-").strip()) for line in raw.split("\n"))
     if raw[:1] in ("[", "【"):
-        raw = re.sub(r"[\]】](\s+#[^\]\n]*)?\Z", "", raw[1:])
+        raw = _LIST_END.sub("", raw[1:])
     return distinct(_scalar(item.strip()) for item in _ITEM.findall(raw))
 
 
@@ -169,11 +171,21 @@ def _word(raw: str) -> str:
     return raw.partition("#")[0].strip().lower()
 
 
-def _number(word: str) -> int:
+# Cards share these few values, so each is read once and held once.
+@lru_cache(16)
+def _status(raw: str) -> Status:
+    return STATUSES.get(_scalar(_word(raw)), "verified")
+
+
+@lru_cache(64)
+def _number(raw: str) -> int:
+    word = _scalar(_word(raw))
     return max(1, int(word)) if word.isdecimal() and len(word) < 10 else 1
 
 
-def _date(word: str) -> str:
+@lru_cache(2048)
+def _date(raw: str) -> str:
+    word = _scalar(_word(raw))
     try:
         return date.fromisoformat(word).isoformat()
     except ValueError:

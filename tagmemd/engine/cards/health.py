@@ -70,8 +70,8 @@ class CardHealth:
         self._with_secret.discard(folder)
         self._clashing.discard(folder)
         if stored := self._cards.at(folder):
-            # Worked out now, so that the first save does not wait for thousands of them.
-            _ = stored.profile
+            # Worked out now, so that the first save or search does not wait for thousands of them.
+            _ = stored.profile, stored.folded
             if secrets_of(self._cards, stored):
                 self._with_secret.add(folder)
             if clashes(stored.card):

@@ -4,8 +4,11 @@ import re
 import sys
 from array import array
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
-from typing import NamedTuple
+from collections.abc import Collection, Iterable, Iterator, Sequence, Sized
+from heapq import nlargest
+from itertools import chain
+from operator import attrgetter
+from typing import NamedTuple, Protocol
 
 from tagmemd.engine.cards.card import Card, name_key
 from tagmemd.engine.search.tokeniser import is_cjk, pieces, stem, tokens
@@ -18,6 +21,7 @@ RELATED = 0.3
 _HINT = 0.5
 # A trigger that more cards have names a subject, not a task.
 _MOST_HOLDERS = 2
+_SKETCH_BITS = 509
 
 _FILLER = """card task note memory fix bug impl implementation issue problem error the and for with from how to
 of in on dsh plugin flow process step guide"""
@@ -39,11 +43,20 @@ class Profile(NamedTuple):
     name: tuple[str, ...]
     # Only the hashes of its terms, which in Chinese are too many to keep.
     description: Sequence[int]
+    # A bit for each of those, to tell at once that two descriptions share little.
+    sketch: int
     # Without case or punctuation.
     triggers: tuple[str, ...]
     # Those that are an API name or a whole error message, and so point at one task.
     specific: tuple[str, ...]
     is_chinese: bool
+
+
+class Compared(Protocol):
+    card: Card
+
+    @property
+    def profile(self) -> Profile: ...
 
 
 class Likeness(NamedTuple):
@@ -56,21 +69,26 @@ def profile(card: Card) -> Profile:
     text = f"{card.description}\n{card.when_to_use}"[:1000]
     # One Chinese character says too little; its pairs stand for the words.
     terms = (term for term in tokens(text) - _GENERIC if len(term) > 1 or not is_cjk(term))
+    hashes = array("I", [hash(term) % 2**32 for term in terms])
     return Profile(
         _compact({stem(word) for word in name_key(card.name).split("-")} - _GENERIC),
-        array("I", [hash(term) % 2**32 for term in terms]),
+        hashes,
+        sum({1 << found % _SKETCH_BITS for found in hashes}),
         _compact({_trigger_key(trigger) for trigger in card.triggers} - {""}),
         _compact(map(_trigger_key, filter(_is_specific, card.triggers))),
         any(map(is_cjk, pieces(card.description[:1000]))),
     )
 
 
-def alike(card: Card, others: Mapping[str, Profile]) -> list[Likeness]:
-    """The cards that are at least related, the closest first. Ties keep the order of `others`."""
+def alike(card: Card, others: Collection[Compared]) -> list[Likeness]:
+    """The cards that are at least related, the closest first, and of equally close ones the latest."""
     own = profile(card)
     name, description = set(own.name), set(own.description)
     spelled = {_trigger_key(trigger): trigger for trigger in card.triggers}
-    holders = Counter(key for other in others.values() for key in other.triggers if key in spelled)
+    profiles = [other.profile for other in others]
+    holders = Counter(
+        filter(spelled.__contains__, chain.from_iterable(map(attrgetter("triggers"), profiles)))
+    )
     rare = {key for key, count in holders.items() if count <= _MOST_HOLDERS}
 
     def signs(other: Profile) -> Iterator[tuple[float, str, Iterable[str]]]:
@@ -87,14 +105,22 @@ def alike(card: Card, others: Mapping[str, Profile]) -> list[Likeness]:
             typed = [spelled[key] for key in spelled if key in shared]
             yield _trigger_score(shared, own, other), "cards.like_triggers", typed
 
+    # Some of its own terms fall on one bit, so fewer bits than terms may be shared.
+    sketch = own.sketch
+    least_bits = RELATED * len(own.description) - (len(own.description) - sketch.bit_count())
     found = []
-    for other_name, other in others.items():
-        if telling := [(score, key, list(what)) for score, key, what in signs(other) if score >= RELATED]:
-            found.append((other_name, max(score for score, _, _ in telling), telling))
-    found.sort(key=lambda item: -item[1])
+    for other, its in zip(others, profiles, strict=True):
+        if (
+            (sketch & its.sketch).bit_count() < least_bits
+            and name.isdisjoint(its.name)
+            and rare.isdisjoint(its.triggers)
+        ):
+            continue
+        if telling := [(score, key, list(what)) for score, key, what in signs(its) if score >= RELATED]:
+            found.append((max(score for score, _, _ in telling), other.card, telling))
     return [
-        Likeness(other_name, round(score, 2), [say(key, what=", ".join(what)) for _, key, what in telling])
-        for other_name, score, telling in found[:5]
+        Likeness(other.name, round(score, 2), [say(key, what=", ".join(what)) for _, key, what in telling])
+        for score, other, telling in nlargest(5, found, key=lambda item: (item[0], item[1].updated))
     ]
 
 

@@ -25,13 +25,17 @@ class Revisions:
                     self._known[folder] = digest, int(revision)
 
     def of(self, folder: str, digest: str, written: int) -> int:
-        last_digest, last = self._known.get(folder, ("", 0))
+        # Put back under the caller's strings, or each folder and digest would be held twice.
+        last_digest, revision = self._known.pop(folder, ("", 0))
         if digest != last_digest:
-            self._note(folder, digest, max(written, last + 1))
-        return self._known[folder][1]
+            revision = max(written, revision + 1)
+            self._unsaved.append(folder)
+        self._known[folder] = digest, revision
+        return revision
 
     def forget(self, folder: str) -> None:
-        self._note(folder, "", 0)
+        self._known[folder] = "", 0
+        self._unsaved.append(folder)
 
     def save(self) -> None:
         if not self._unsaved:
@@ -46,10 +50,6 @@ class Revisions:
                 durable.replace(self._path, self._render(list(self._known)))
             else:
                 durable.append(self._path, self._render(folders), sync=False)
-
-    def _note(self, folder: str, digest: str, revision: int) -> None:
-        self._known[folder] = digest, revision
-        self._unsaved.append(folder)
 
     def _render(self, folders: list[str]) -> bytes:
         return "".join(f"{json.dumps([folder, *self._known[folder]])}\n" for folder in folders).encode()

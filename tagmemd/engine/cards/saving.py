@@ -194,8 +194,7 @@ def _merge(cards: Cards, known: Stored, given: dict[str, Any], attached: Mapping
 
 def _related(cards: Cards, project: Project, card: Card) -> list[Likeness]:
     held = cards.of_project(project, universal=True)
-    recent_first = sorted(held.values(), key=lambda stored: stored.card.updated, reverse=True)
-    found = likeness.alike(card, {stored.card.name: stored.profile for stored in recent_first})
+    found = likeness.alike(card, held.values())
     if namesake := held.get(card.name):
         others = [other for other in found if other.name != namesake.card.name]
         return [Likeness(namesake.card.name, 1.0, [say("cards.like_universal")]), *others[:4]]

@@ -2,7 +2,8 @@
 
 import re
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
+from itertools import filterfalse
 from typing import NamedTuple
 
 from tagmemd.engine.cards.card import Card
@@ -14,6 +15,8 @@ from tagmemd.errors import Refusal
 from tagmemd.messages import say
 
 _AROUND = 60
+# After its longest few words, hardly a card is left that does not hold the whole text.
+_SIFTING_WORDS = 4
 _LONGEST_PATTERN = 1000
 _PATTERN_SECONDS = 3.0
 # The regex library unrolls a counted repeat, so a huge or nested one would fill the memory.
@@ -30,7 +33,7 @@ class Found(NamedTuple):
 
 def search(
     cards: Cards,
-    held: Iterable[Stored],
+    held: list[Stored],
     query: str,
     limit: int,
     *,
@@ -41,38 +44,50 @@ def search(
     if not (query := query if regex else query.strip()):
         raise Refusal("INVALID", say("cards.needs_query"))
     locate = _by_pattern(query, exact_case) if regex else _by_text(query, exact_case)
-    newest_first = sorted(held, key=lambda stored: stored.card.updated, reverse=True)
-    matches = [stored for stored in newest_first if _holds(stored, locate)]
-    if not (regex or exact_case):
-        matches = _ranked(cards, newest_first, matches, query)
+    if regex:
+        matches = [stored for stored in held if locate(_text(stored.shown))]
+    else:
+        matches = [
+            stored for stored in holding(held, query) if not exact_case or query in _text(stored.shown)
+        ]
+    matches.sort(key=lambda stored: stored.card.updated, reverse=True)
+    if regex or exact_case:
+        total = len(matches)
+    else:
+        total, matches = _ranked(cards, held, matches, query, limit)
     terms = [] if regex else _longest_terms(query)
-    return len(matches), [Found(stored, _snippet(stored.shown, locate, terms)) for stored in matches[:limit]]
+    return total, [Found(stored, _snippet(stored.shown, locate, terms)) for stored in matches[:limit]]
 
 
 def holding(held: list[Stored], text: str) -> list[Stored]:
-    locate = _by_text(text.strip(), exact_case=False)
-    return [stored for stored in held if _holds(stored, locate)] if text.strip() else held
+    """The cards that show this very text, in any case."""
+    needle = text.strip().casefold()
+    words = needle.split()
+    for word in sorted(set(words), key=len, reverse=True)[:_SIFTING_WORDS]:
+        held = [stored for stored in held if word in stored.folded or word in stored.shown.body]
+    if len(words) < 2:
+        return held
+    return [
+        stored for stored in held if needle in stored.shown.body or needle in _text(stored.shown).casefold()
+    ]
 
 
-def _holds(stored: Stored, locate: Callable[[str], Span]) -> bool:
-    # Masking is the slower test, so it comes second.
-    if locate(_text(stored.card)) is None:
-        return False
-    return stored.shown is stored.card or locate(_text(stored.shown)) is not None
-
-
-def _ranked(cards: Cards, held: list[Stored], exact: list[Stored], query: str) -> list[Stored]:
+def _ranked(
+    cards: Cards, held: list[Stored], exact: list[Stored], query: str, limit: int
+) -> tuple[int, list[Stored]]:
     """Cards that hold the very text come first, then those that share its words."""
-    by_folder = {stored.folder: stored for stored in held}
-    catalog = cards.open_catalog()
-    matches = catalog.rank(query, len(held), accept=by_folder.__contains__)[1] if catalog and held else []
-    ranked = dict.fromkeys([*(by_folder[match.key] for match in matches), *exact])
-    first = set(exact)
-    return sorted(ranked, key=lambda stored: stored not in first)
+    if not (held and (catalog := cards.open_catalog())):
+        return 0, []
+    # The index may put an exact match anywhere, or not know it for a match.
+    total, ranked = catalog.rank(held, query, len(held) if exact else limit)
+    first, known = set(exact), set(ranked)
+    unranked = [stored for stored in exact if stored not in known]
+    best = [*filter(first.__contains__, ranked), *unranked, *filterfalse(first.__contains__, ranked)]
+    return total + len(unranked), best
 
 
 def _text(card: Card) -> str:
-    return "\n".join((card.body, card.description, card.when_to_use, *card.triggers, *card.tags, card.name))
+    return "\n".join((card.body, *card.labels()))
 
 
 def _by_text(query: str, exact_case: bool) -> Callable[[str], Span]:

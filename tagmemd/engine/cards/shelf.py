@@ -3,9 +3,8 @@
 import hashlib
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import date
-from functools import cached_property
 from typing import NamedTuple
 from urllib.parse import unquote
 
@@ -13,6 +12,7 @@ from tagmemd.engine import secrets
 from tagmemd.engine.cards import likeness
 from tagmemd.engine.cards.card import ASSETS, CARD_FILE, MAX_CARD_BYTES, USAGE, Card, name_key, project_key
 from tagmemd.engine.cards.card_file import parse_card, written
+from tagmemd.engine.cards.usage import UNUSED, Use
 from tagmemd.engine.layout import Layout, signature
 from tagmemd.errors import Refusal, from_os_error
 from tagmemd.messages import say
@@ -29,43 +29,68 @@ class Stamp(NamedTuple):
     updated: str
 
 
-@dataclass(frozen=True, eq=False)
 class Stored:
-    """A card as it is on disk."""
+    """A card as it is on disk, in the folder `cards/<project>/<name>`, and how it has been used."""
 
-    # `cards/<project>/<name>`
-    folder: str
-    path: str
-    card: Card
-    digest: str
-    stamp: Stamp
+    __slots__ = (
+        "_folded", "_profile", "_shown", "active", "card", "digest", "folder", "key", "path",
+        "project_key", "stamp", "use",
+    )  # fmt: skip
+
+    def __init__(self, folder: str, path: str, card: Card, digest: str, stamp: Stamp) -> None:
+        self.folder, self.path, self.card, self.digest, self.stamp = folder, path, card, digest, stamp
+        self.key = key_of(folder)
+        self.project_key = self.key[0]
+        self._profile: likeness.Profile | None = None
+        self._shown: Card | None = None
+        self._folded: str | None = None
+        self.note_use(UNUSED)
+
+    def note_use(self, use: Use) -> None:
+        self.use = use
+        # The day of the last save or load. An imported card may have none.
+        self.active = max(use.last, self.card.updated, self.card.created)
 
     @property
     def is_edited(self) -> bool:
         """Whether the file was changed by hand since we last wrote it."""
         return self.card.revision != self.stamp.revision
 
-    @cached_property
+    @property
     def project(self) -> str:
         return unquote(self.folder.split("/")[1])
 
-    @cached_property
-    def key(self) -> tuple[str, str]:
-        return key_of(self.folder)
-
-    @cached_property
+    @property
     def shown(self) -> Card:
         """What a model may read."""
-        masked = self.card.masked()
-        name = secrets.mask(masked.name)
-        return masked if name == masked.name else replace(masked, name=name)
+        if self._shown is None:
+            masked = self.card.masked()
+            name = secrets.mask(masked.name)
+            self._shown = masked if name == masked.name else replace(masked, name=name)
+        return self._shown
 
-    def mask_again(self) -> None:
-        vars(self).pop("shown", None)
+    def mask_again(self) -> bool:
+        """Whether what is shown may have changed."""
+        before, self._shown, self._folded = self._shown, None, None
+        return before != self.shown
 
-    @cached_property
+    @property
+    def folded(self) -> str:
+        """With the body as it is shown, this holds each word of the card in folded case.
+
+        Folding every body for each search takes too long, and a folded copy would double the memory.
+        """
+        if self._folded is None:
+            card = self.shown
+            capitalised = [word for word in card.body.split() if word != word.casefold()]
+            self._folded = " ".join(dict.fromkeys((*card.labels(), *capitalised))).casefold()
+        return self._folded
+
+    @property
     def profile(self) -> likeness.Profile:
-        return likeness.profile(self.card)
+        if self._profile is None:
+            self._profile = likeness.profile(self.card)
+        return self._profile
 
 
 def folder_of(path: str) -> str:
@@ -99,7 +124,8 @@ def scan(layout: Layout, under: str) -> Iterator[tuple[str, Files]]:
 def card_path(folder: str, files: Files) -> str | None:
     """Windows and macOS let a person call it `skill.md`."""
     wanted = f"{folder}/{CARD_FILE}"
-    return wanted if wanted in files else next((p for p in files if p.lower() == wanted.lower()), None)
+    # The very string that `files` has, so that it is held once.
+    return max((path for path in files if path.lower() == wanted.lower()), key=wanted.__eq__, default=None)
 
 
 def asset_paths(folder: str, files: Files) -> list[str]:

@@ -12,6 +12,7 @@ from difflib import get_close_matches
 from tagmemd.engine import story
 from tagmemd.engine.cards import shelf
 from tagmemd.engine.cards.card import USAGE, folder_name, name_key, project_key
+from tagmemd.engine.cards.catalog import CardCatalog, index_folder
 from tagmemd.engine.cards.hand_edits import HandEdits, Replacement
 from tagmemd.engine.cards.revisions import Revisions
 from tagmemd.engine.cards.shelf import Files, Stored
@@ -22,7 +23,6 @@ from tagmemd.engine.entry import UNIVERSAL
 from tagmemd.engine.layout import CARDS, is_tracked
 from tagmemd.engine.library import Library
 from tagmemd.engine.projects import Project
-from tagmemd.engine.search import Catalog, Document
 from tagmemd.errors import Refusal
 from tagmemd.messages import say
 from tagmemd.signals import Signal
@@ -55,8 +55,7 @@ class Cards:
         self._changes = 0
         # Cards that were found edited by hand at the first reading, until `adopt` has looked at them.
         self._edited_meanwhile: list[str] = []
-        self._catalog: Catalog | None = None
-        self._index_folder = library.state / "card-index"
+        self._catalog: CardCatalog | None = None
         library.changed.connect(self._on_change)
 
     def close(self) -> None:
@@ -68,14 +67,12 @@ class Cards:
         self._catch_up()
         return self._usage
 
-    def open_catalog(self) -> Catalog | None:
-        """The search index, whose keys are the cards' folders. A library without cards has none."""
+    def open_catalog(self) -> CardCatalog | None:
+        """A library without cards has none."""
         self._catch_up()
         with self._lock:
             if self._held and not self._catalog:
-                self._catalog = Catalog(
-                    self._index_folder, keys=lambda: list(self._held), read=self._document
-                )
+                self._catalog = CardCatalog(self.library, self._held)
             return self._catalog
 
     def rebuild_index(self) -> None:
@@ -85,8 +82,8 @@ class Cards:
             self._hand_edits.forget_all()
         if catalog := self.open_catalog():
             catalog.rebuild()
-        elif self._index_folder.exists():
-            shutil.rmtree(self._index_folder)
+        elif (folder := index_folder(self.library)).exists():
+            shutil.rmtree(folder)
 
     def are_ready(self) -> bool:
         """For callers that cannot wait long for the first reading. It goes on without them."""
@@ -172,6 +169,7 @@ class Cards:
             self.adopt([USAGE])
             with self._lock:
                 self._usage.add(line)
+                self._note_uses([stored.folder, *self._hidden])
             self.library.announce(Change(say("cards.label_used", name=stored.shown.name), paths=[USAGE]))
 
     @contextmanager
@@ -206,8 +204,9 @@ class Cards:
     def mask_again(self) -> list[str]:
         """For when what counts as a secret has changed. Returns every card's folder."""
         with self._lock:
-            for stored in self._held.values():
-                stored.mask_again()
+            changed = [folder for folder, stored in self._held.items() if stored.mask_again()]
+            if self._catalog:
+                self._catalog.touch(changed)
             return list(self._held)
 
     def forget_revision(self, folder: str) -> None:
@@ -278,6 +277,7 @@ class Cards:
         for folder, files in sorted(folders.items()):
             if folder == USAGE:
                 self._usage.reload()
+                self._note_uses(self._held)
                 paths.append(USAGE)
                 continue
             before = self._files.pop(folder, {})
@@ -297,7 +297,8 @@ class Cards:
         if isinstance(found, Stored):
             revision = self._revisions.of(folder, found.digest, found.card.revision)
             if revision != found.card.revision:
-                found = replace(found, card=replace(found.card, revision=revision))
+                found.card = replace(found.card, revision=revision)
+            found.note_use(self._usage.of(found.key))
             self._hold(found)
         elif folder in self._held:
             self._drop(folder)
@@ -324,12 +325,9 @@ class Cards:
         for twin in sorted(self._hidden):
             self._hold(self._held[twin])
 
-    def _document(self, folder: str) -> Document | None:
-        if not (stored := self._held.get(folder)):
-            return None
-        card = stored.card
-        title = "\n".join((card.name.replace("-", " "), card.description, *card.triggers))
-        return Document(card.body, title, "\n".join((card.when_to_use, *card.tags)))
+    def _note_uses(self, folders: Iterable[str]) -> None:
+        for stored in filter(None, map(self._held.get, folders)):
+            stored.note_use(self._usage.of(stored.key))
 
 
 def _project_keys(project: Project, *, universal: bool) -> list[str]:

@@ -18,7 +18,7 @@ class Use(NamedTuple):
     last: str = ""
 
 
-_UNUSED = Use()
+UNUSED = Use()
 
 
 def usage_line(project: str, name: str, time: str, count: int) -> bytes:
@@ -33,7 +33,7 @@ class Usage:
 
     def of(self, key: tuple[str, str]) -> Use:
         """`key` is a project's key and a name's."""
-        return self._uses.get(key, _UNUSED)
+        return self._uses.get(key, UNUSED)
 
     def is_stale(self) -> bool:
         return signature(self._path) != self._seen
@@ -66,6 +66,6 @@ def _tally(uses: dict[tuple[str, str], Use], lines: Iterable[str]) -> dict[tuple
             key = keys[named] = project_key(cells.unguard(row[0])), name_key(cells.unguard(row[1]))
         if (day := days.get(spelled := row[2].partition("T")[0])) is None:
             day = days[spelled] = dates.unambiguous(spelled) or ""
-        hits, last = uses.get(key, _UNUSED)
+        hits, last = uses.get(key, UNUSED)
         uses[key] = Use(hits + int(count), max(last, day))
     return uses

@@ -123,15 +123,21 @@ class Catalog:
 
     @_mending
     def relevant(
-        self, message: str, limit: int, *, accept: Accept | None = None, prefer: Prefer | None = None
+        self,
+        message: str,
+        limit: int,
+        *,
+        accept: Accept | None = None,
+        tags: TagTests = (),
+        prefer: Prefer | None = None,
     ) -> list[Match]:
         """The documents worth sending unasked with a user's message. Usually there are none."""
         found: dict[str, float] = {}
         wordings = relevance.wordings(message)
-        view = self._indexer.view()
+        view, scope = self._indexer.view(), Scope(tags=tags, accept=accept)
         for wording in wordings:
             closeness = self._meaning(message) if len(wordings) == 1 else None
-            for key, score in self._relevant(wording, view, closeness, accept, prefer)[:limit]:
+            for key, score in self._relevant(wording, view, closeness, scope, prefer)[:limit]:
                 found[key] = max(score, found.get(key, 0))
         return _ordered(found)[:limit]
 
@@ -156,11 +162,11 @@ class Catalog:
         wording: Wording,
         view: View,
         closeness: Closeness | None,
-        accept: Accept | None,
+        scope: Scope,
         prefer: Prefer | None,
     ) -> list[Match]:
         query = Query(wording, view)
-        search = Search(query, view, self._read, Scope(accept=accept))
+        search = Search(query, view, self._read, scope)
         judge = relevance.Judge(wording, query, view)
         ranked = _ordered(self._score(search, closeness, prefer, sure=True))
         ranked = [match for match in ranked if match.score >= _TRAILING * ranked[0].score]
