@@ -221,13 +221,13 @@ class History:
         occasion: Occasion,
         changes: Sequence[Change] = (),
     ) -> str:
-        stamps = [""]
+        earlier = []
         try:
-            stamps += [self.timeline.get(parent).stamp for parent in parents]
+            earlier = list(map(self.timeline.get, parents))
         except Damaged:
             self.report_damage(self.dir)
         rows = self._rows_since(parents[0] if parents else None, csv)
-        trailers = {"Stamp": story.next_stamp(max(stamps), datetime.now()), "Entries": str(count)}
+        trailers = {"Stamp": story.next_stamp(earlier, datetime.now().astimezone()), "Entries": str(count)}
         trailers |= story.row_trailers(rows, changes) | {"Undoes": occasion.undoes}
         # Two synced machines that make the same change in the same second must not write the same commit.
         trailers["Machine"] = self.library.file.ids.suffix

@@ -1,16 +1,16 @@
 """The questions that a person asks of the history: what happened, what differs, and what became of an entry."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from typing import Any
 
 from tagmemd.backup import versions
 from tagmemd.backup.history import History
-from tagmemd.backup.rows import find_row, first_appended
+from tagmemd.backup.rows import find_rows, first_appended
 from tagmemd.backup.story import MOST_LISTED, Snapshot
 from tagmemd.backup.timeline import parse_day
 from tagmemd.backup.versions import NOTHING, Version
-from tagmemd.engine.change import RowChange
+from tagmemd.engine.change import RowChange, compare
 from tagmemd.engine.layout import CSV
 from tagmemd.errors import Refusal
 from tagmemd.messages import say
@@ -24,7 +24,7 @@ def page(history: History, offset: int, limit: int, day: str = "") -> dict[str, 
     if day:
         if not (wanted := parse_day(day)):
             raise Refusal("BAD_DAY", say("history.bad_day", day=day[:40]))
-        snapshots = [snapshot for snapshot in snapshots if snapshot.at.date() == wanted]
+        snapshots = [snapshot for snapshot in snapshots if snapshot.day == wanted]
     return {
         "ok": True,
         "dir": str(history.dir),
@@ -99,7 +99,7 @@ def diff(history: History, start: str, end: str, offset: int, limit: int) -> dic
 def life(history: History, entry_id: str, offset: int, limit: int) -> dict[str, Any]:
     entry_id = known_id(history, entry_id)
     history.flush()
-    found = list(events(history, entry_id))
+    found = [(snapshot, rows[0]) for snapshot, rows in events(history, {entry_id})]
     if not found:
         raise Refusal("NOT_FOUND", say("history.never_held", id=entry_id[:60]))
     shown = [snapshot.view() | versions.describe_row(row) for snapshot, row in found[offset : offset + limit]]
@@ -124,28 +124,27 @@ def known_id(history: History, typed: str) -> str:
     return f"M{typed[1:]}" if typed.startswith("m-") else typed
 
 
-def events(history: History, entry_id: str) -> Iterator[tuple[Snapshot, RowChange]]:
-    """Each snapshot that changed an entry, newest first."""
-    snapshots = history.timeline.snapshots()
-    suspects = [snapshot for snapshot in snapshots if snapshot.may_touch(entry_id)]
-    for snapshot in suspects:
-        row = _row_change(history, snapshot, entry_id)
+def events(history: History, ids: Collection[str]) -> Iterator[tuple[Snapshot, list[RowChange]]]:
+    """Each snapshot that changed any of these entries, newest first. The caller may drop ids on the way."""
+    for snapshot in history.timeline.snapshots():
+        if not ids:
+            return
+        rows = _row_changes(history, snapshot, ids) if snapshot.may_touch(ids) else []
         # A merge only repeats what happened on the line that it brings in.
-        others = (Version.of_commit(history.repository, parent) for parent in snapshot.parents[1:])
-        if row and not (
-            row.after and any(find_row(other.read(CSV), entry_id) == row.after for other in others)
-        ):
-            yield snapshot, row
+        for parent in snapshot.parents[1:] if rows else ():
+            brought = find_rows(Version.of_commit(history.repository, parent).read(CSV), ids)
+            rows = [row for row in rows if not row.after or brought.get(row.entry.id) != row.after]
+        if rows:
+            yield snapshot, rows
 
 
-def _row_change(history: History, snapshot: Snapshot, entry_id: str) -> RowChange | None:
-    touches = history.cache.touches(snapshot.commit, entry_id)
-    if touches is False:
-        return None
+def _row_changes(history: History, snapshot: Snapshot, ids: Collection[str]) -> list[RowChange]:
+    touched = history.cache.ids(snapshot.commit)
+    if touched is not None and not any(entry_id in ids for entry_id in touched):
+        return []
     rows = history.cache.rows(snapshot.commit)
-    if rows is None and touches is None and snapshot.parents:
+    if rows is None and touched is None and snapshot.parents:
         rows = rows_of(history, snapshot)
-    if rows is not None:
-        return next((row for row in rows if row.entry.id == entry_id), None)
-    before, after = (find_row(side.read(CSV), entry_id) for side in sides(history, snapshot))
-    return RowChange(before, after) if before != after else None
+    if rows is None:
+        rows = compare(*(find_rows(side.read(CSV), ids).values() for side in sides(history, snapshot)))
+    return [row for row in rows if row.entry.id in ids]

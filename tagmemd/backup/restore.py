@@ -7,13 +7,15 @@ from tagmemd.backup import reading, sources, versions
 from tagmemd.backup.backups import Backups
 from tagmemd.backup.objects import object_id
 from tagmemd.backup.progress import Report, unreported
-from tagmemd.backup.rows import count_rows, find_row
+from tagmemd.backup.rows import count_rows, find_rows, header_line
 from tagmemd.backup.sources import Source
 from tagmemd.backup.versions import Version
 from tagmemd.engine.change import RowChange
 from tagmemd.engine.dictionary import Dictionary
 from tagmemd.engine.layout import CSV, DICTIONARY, INDEX
 from tagmemd.engine.library import Library
+from tagmemd.engine.retiring import with_sealed
+from tagmemd.engine.sheet import read_sheet
 from tagmemd.engine.story import title
 from tagmemd.errors import Refusal
 from tagmemd.messages import say
@@ -71,22 +73,23 @@ def restore_entry(backups: Backups, entry_id: str, stamp: str, path: str, *, dry
     entry_id = reading.known_id(history, entry_id)
     if stamp.strip() or path.strip():
         source = _find(backups, stamp, path)
-        stamp, wanted = source.stamp, find_row(source.files.read(CSV), entry_id)
+        stamp, wanted = source.stamp, find_rows(source.files.read(CSV), [entry_id]).get(entry_id)
         if wanted is None:
             raise Refusal("NOT_FOUND", say("history.not_in_snapshot", id=entry_id[:60], stamp=stamp))
     else:
         history.flush()
-        snapshot, row = next(reading.events(history, entry_id), (None, None))
-        if not (snapshot and row and row.before):
+        snapshot, rows = next(reading.events(history, [entry_id]), (None, []))
+        if not (snapshot and (wanted := rows[0].before)):
             text = say("history.no_earlier_version", id=entry_id[:60])
             raise Refusal("NOT_FOUND", f"{text} {_retirement(library, entry_id)}".strip())
-        stamp, wanted = history.timeline.get(snapshot.parents[0]).stamp, row.before
+        stamp = history.timeline.get(snapshot.parents[0]).stamp
     with library.writing() as table:
         row = RowChange(table.by_id.get(entry_id), wanted)
         changed = row.before != wanted
         if changed and not dry_run:
             library.snapshot_first(say("history.before_restore"))
-            library.commit([row], say("history.restored_entry", id=entry_id, title=title(wanted)), "restore")
+            label = say("history.restored_entry", id=entry_id, title=title(wanted))
+            library.commit(with_sealed(table, [row]), label, "restore")
             history.try_snapshot()
     return {
         "ok": True,
@@ -118,7 +121,10 @@ def _inspect(source: Source, library: Library) -> dict[str, Any]:
     dictionary = (
         library.dictionary if data is None else Dictionary.parse(data, f"{source.stamp}: {DICTIONARY}")
     )
-    count = count_rows(source.files.read(CSV), name)
+    csv = source.files.read(CSV)
+    if not header_line(csv) and "id" not in read_sheet(csv[:], name).header:
+        raise Refusal("BAD_SOURCE", say("history.no_ids", name=name))
+    count = count_rows(csv, name)
     swapped = dictionary.data != library.dictionary.data
     if data is None:
         note = say("history.dictionary_absent")

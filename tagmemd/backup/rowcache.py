@@ -24,9 +24,9 @@ class RowCache:
         found = self._run("SELECT rows FROM changes WHERE name = ? AND rows NOT NULL", commit)
         return [RowChange(*map(_entry, pair)) for pair in json.loads(found[0][0])] if found else None
 
-    def touches(self, commit: str, entry_id: str) -> bool | None:
-        found = self._run("SELECT instr(ids, ?) FROM changes WHERE name = ?", json.dumps(entry_id), commit)
-        return bool(found[0][0]) if found else None
+    def ids(self, commit: str) -> list[str] | None:
+        found = self._run("SELECT ids FROM changes WHERE name = ?", commit)
+        return json.loads(found[0][0]) if found else None
 
     def keep(self, commit: str, rows: Sequence[RowChange]) -> None:
         """Of a bulk change, only the ids are kept."""

@@ -1,7 +1,7 @@
 """Which rows differ between two versions of the CSV, found without parsing the parts that they share."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from tagmemd.backup.content import Content, in_pieces
 from tagmemd.engine.change import RowChange, compare
@@ -12,6 +12,8 @@ from tagmemd.engine.sheet import read_sheet
 _BLOCK = 1 << 15
 # How far past its old place a block is looked for.
 _REACH = 1 << 18
+# Looking for more ids than this takes longer than parsing the whole file.
+_MOST_SOUGHT = 50
 # Stops at a quoted cell that does not end. A quote in the middle of a cell, as in 5", opens none.
 _CLOSED = re.compile(rb"""(?:[^"]++|(?<=[^,\n])"|"(?:[^"]++|"")*+")*+""")
 
@@ -70,14 +72,16 @@ def entries_after(
     return entries
 
 
-def find_row(data: Content, entry_id: str) -> Entry | None:
-    header = header_line(data)
-    wanted = entry_id.encode()
-    near = header + b"".join(block for block in _blocks(data, len(header)) if wanted in block)
-    sheet = read_sheet(near, CSV) if header else None
+def find_rows(data: Content, ids: Collection[str]) -> dict[str, Entry]:
+    header = header_line(data) if len(ids) <= _MOST_SOUGHT else b""
+    sheet = None
+    if header:
+        wanted = [entry_id.encode() for entry_id in ids]
+        near = (block for block in _blocks(data, len(header)) if any(map(block.__contains__, wanted)))
+        sheet = read_sheet(header + b"".join(near), CSV)
     if data and (sheet is None or sheet.damage):
         sheet = read_sheet(data[:], CSV)
-    return next((entry for entry in sheet.entries if entry.id == entry_id), None) if sheet else None
+    return {entry.id: entry for entry in sheet.entries if entry.id in ids} if sheet else {}
 
 
 def count_rows(data: Content, name: str = CSV) -> int:

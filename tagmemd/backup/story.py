@@ -1,9 +1,9 @@
 """A snapshot's commit message: the story for `git log`, then trailers that spare reading its files."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from contextlib import suppress
-from datetime import UTC, datetime, timedelta, tzinfo
+from datetime import UTC, date, datetime, timedelta, tzinfo
 from functools import cache
 from typing import Any, NamedTuple
 from urllib.parse import quote, unquote
@@ -40,8 +40,13 @@ class Snapshot(NamedTuple):
     # The same where small changes share the snapshot with a large one, or one of other files: that is `REST`.
     beside: tuple[tuple[str, ...], ...] = ()
 
-    def may_touch(self, entry_id: str) -> bool:
-        return self.steps is None or any(entry_id in step for step in self.steps)
+    @property
+    def day(self) -> date:
+        """Here, although a synced machine in another time zone may have made it."""
+        return date.fromtimestamp(self.at.timestamp())
+
+    def may_touch(self, ids: Container[str]) -> bool:
+        return self.steps is None or any(entry_id in ids for step in self.steps for entry_id in step)
 
     @classmethod
     def of(cls, commit: str, raw: bytes) -> "Snapshot":
@@ -104,13 +109,15 @@ def one_line(text: str) -> str:
     return " ".join(re.sub(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]", " ", mask(text)).split())[:200]
 
 
-def next_stamp(previous: str, now: datetime) -> str:
+def next_stamp(parents: Iterable[Snapshot], now: datetime) -> str:
     """The local time, moved on where a burst or the autumn clock change would repeat a stamp."""
     local = now.replace(tzinfo=None, microsecond=0)
-    with suppress(ValueError):
-        taken = datetime.strptime(previous, STAMP)
-        if local <= taken < local + timedelta(days=1):
-            local = taken + timedelta(seconds=1)
+    for parent in parents:
+        is_same_zone = abs(parent.at.replace(tzinfo=now.tzinfo) - parent.at) <= timedelta(hours=1)
+        with suppress(ValueError):
+            taken = datetime.strptime(parent.stamp, STAMP)
+            if is_same_zone and local <= taken < local + timedelta(days=1):
+                local = taken + timedelta(seconds=1)
     return local.strftime(STAMP)
 
 

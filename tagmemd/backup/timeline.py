@@ -30,10 +30,10 @@ def parse_day(text: str) -> date | None:
 def _moment(text: str) -> datetime | None:
     """The end of a day, or of a minute or second in it."""
     typed_day, _, clock = text.replace("T", " ").replace("：", ":").partition(" ")
-    with suppress(ValueError, OverflowError):
+    with suppress(ValueError, OverflowError, OSError):
         if day := parse_day(typed_day):
             hour, minute, second = [*map(int, clock.split(":") if clock else [23]), 59, 59][:3]
-            return datetime.combine(day, time(hour, minute, second))
+            return datetime.combine(day, time(hour, minute, second)).astimezone()
     return None
 
 
@@ -68,8 +68,8 @@ class Timeline:
         """Snapshots and changed rows for each day that had any, oldest first."""
         taken, rows = Counter[date](), Counter[date]()
         for snapshot in self.snapshots():
-            taken[snapshot.at.date()] += 1
-            rows[snapshot.at.date()] += sum(snapshot.tally or ())
+            taken[snapshot.day] += 1
+            rows[snapshot.day] += sum(snapshot.tally or ())
         return [{"day": day.isoformat(), "snapshots": taken[day], "rows": rows[day]} for day in sorted(taken)]
 
     def find(self, name: str) -> Snapshot:
@@ -107,7 +107,7 @@ class Timeline:
         moment = _moment(name)
         if not (moment and snapshots):
             return None
-        if earlier := next((each for each in snapshots if each.at.replace(tzinfo=None) <= moment), None):
+        if earlier := next((each for each in snapshots if each.at <= moment), None):
             return earlier.commit
         raise Refusal("NO_SNAPSHOT", say("history.before_first", stamp=snapshots[-1].stamp, name=name[:80]))
 

@@ -1,14 +1,13 @@
 """Takes back one change, and leaves everything that happened since."""
 
 from collections.abc import Iterator, Sequence
-from itertools import chain
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 from tagmemd.backup import reading, story, versions
 from tagmemd.backup.history import History
+from tagmemd.backup.reversal import Reversal
 from tagmemd.backup.story import LOGS, Snapshot
-from tagmemd.backup.versions import Version
-from tagmemd.engine.change import RowChange
 from tagmemd.engine.layout import CSV
 from tagmemd.engine.story import some, title
 from tagmemd.errors import Refusal
@@ -27,13 +26,6 @@ class _Target(NamedTuple):
     but: frozenset[str] = frozenset()
 
 
-class _Reversal(NamedTuple):
-    rows: list[RowChange]
-    files: dict[str, bytes | None]
-    # Ids and paths whose last change is another one.
-    skipped: list[str]
-
-
 def undo(
     history: History, stamp: str = "", ids: Sequence[str] = (), *, dry_run: bool = False
 ) -> dict[str, Any]:
@@ -41,18 +33,27 @@ def undo(
     library = history.library
     with library.writing(allow_damage=True):
         library.snapshot_first(say("history.before_restore"))
-        target = _target(history, stamp, [reading.known_id(history, typed) for typed in ids])
-        rows, files, skipped = _reverse(history, target)
+        ids = list(dict.fromkeys(reading.known_id(history, typed) for typed in ids))
+        target, *others = _targets(history, stamp, ids)
+        reversal = Reversal(history)
+        for each in (target, *others):
+            reversal.add(each.snapshot, each.ids, each.but)
+        reversal.keep_corrections_whole()
+        rows, files = reversal.rows, reversal.files
+        taken = {row.entry.id for row in rows}
+        skipped = list(dict.fromkeys([*reversal.skipped, *(key for key in ids if key not in taken)]))
         if not (rows or files):
-            stamp = target.snapshot.stamp
-            text = (
-                say("history.changed_since", stamp=stamp)
+            cause = (
+                "history.purge_stands"
+                if reversal.meets_purge
+                else "history.changed_since"
                 if skipped
-                else say("history.changed_nothing", stamp=stamp)
+                else "history.changed_nothing"
             )
+            text = say(cause, stamp=target.snapshot.stamp)
             raise Refusal("NOTHING_TO_UNDO", text, skipped=skipped[:_MOST_SHOWN])
         what, commit = target.snapshot.label, None
-        if target.ids and (target.but or target.snapshot.steps != (tuple(target.ids),)):
+        if target.ids and (others or target.but or target.snapshot.steps != (tuple(target.ids),)):
             what = f"{some([row.entry.id for row in rows])}: {title(rows[0].entry)}"
         if not dry_run:
             label = say("history.undone", label=what)
@@ -72,43 +73,24 @@ def undo(
     }
 
 
-def _reverse(history: History, target: _Target) -> _Reversal:
-    before, after = reading.sides(history, target.snapshot)
-    # The present has just been committed.
-    now = Version.of_commit(history.repository, history.repository.tip() or "")
-    by_id, wanted = history.library.table.by_id, set(target.ids)
-    # A CSV that has not changed since goes back byte for byte, with its order of rows and any damage.
-    is_exact = not (wanted or target.but) and CSV in before.ids and now.ids[CSV] == after.ids.get(CSV)
-    reversal = _Reversal([], {}, [])
-    changed = reading.rows_of(history, target.snapshot)
-    for row in changed:
-        if row.entry.id in target.but or (wanted and row.entry.id not in wanted):
-            continue
-        if is_exact or by_id.get(row.entry.id) == row.after:
-            reversal.rows.append(RowChange(row.after, row.before))
-        else:
-            reversal.skipped.append(row.entry.id)
-    reversal.skipped.extend(sorted(wanted - {row.entry.id for row in changed}))
-    for path in () if wanted else versions.changed_paths(before, after):
-        if path == CSV and not is_exact:
-            continue
-        if now.ids.get(path) == after.ids.get(path):
-            reversal.files[path] = before.file(path)
-        elif path not in LOGS:
-            reversal.skipped.append(path)
-    return reversal
-
-
-def _target(history: History, stamp: str, ids: Sequence[str]) -> _Target:
+def _targets(history: History, stamp: str, ids: Sequence[str]) -> list[_Target]:
     if stamp.strip():
-        snapshots: Iterator[Snapshot] = iter([history.timeline.find(stamp)])
+        snapshot = history.timeline.find(stamp)
+        found = [_Target(snapshot, ids, "" if ids else snapshot.commit)]
     else:
-        snapshots = (snapshot for entry_id in ids[:1] for snapshot, _ in reading.events(history, entry_id))
-    named = (_Target(snapshot, ids, "" if ids else snapshot.commit) for snapshot in snapshots)
-    found = next(named if stamp.strip() or ids else _standing(history), None)
-    if not (found and found.snapshot.parents):
+        found = list(_last_changes(history, ids) if ids else islice(_standing(history), 1))
+    if not (found := [target for target in found if target.snapshot.parents]):
         raise Refusal("NOTHING_TO_UNDO", say("history.nothing_to_undo"))
     return found
+
+
+def _last_changes(history: History, ids: Sequence[str]) -> Iterator[_Target]:
+    """The last change to each of these entries. Many may share one."""
+    waiting = dict.fromkeys(ids)
+    for snapshot, rows in reading.events(history, waiting):
+        yield _Target(snapshot, changed := [row.entry.id for row in rows], "")
+        for entry_id in changed:
+            del waiting[entry_id]
 
 
 def _standing(history: History) -> Iterator[_Target]:

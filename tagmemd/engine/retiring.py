@@ -108,7 +108,7 @@ def _apply(
             if not rows:
                 return [], ""
             snapshot = library.snapshot_first("")
-            with library.staging(_with_sealed(table, rows), {}) as batch, library.writing() as now:
+            with library.staging(with_sealed(table, rows), {}) as batch, library.writing() as now:
                 if now is table and decide(table) == rows:
                     what = story.some([row.entry.id for row in rows])
                     what += f": {story.title(rows[0].entry)}" if len(rows) == 1 else ""
@@ -117,9 +117,9 @@ def _apply(
     raise Refusal("BUSY", say("library.busy"))
 
 
-def _with_sealed(table: Table, rows: list[RowChange]) -> list[RowChange]:
+def with_sealed(table: Table, rows: list[RowChange]) -> list[RowChange]:
     changed = {row.entry.id: row.after for row in rows}
     linked = (table.by_id.get(key) for row in rows for key in (row.entry.id, *superseded_ids(row.entry)))
     before = [entry for entry in dict.fromkeys(linked) if entry]
     after = [entry for entry in (changed.get(entry.id, entry) for entry in before) if entry]
-    return compare(before, sealed(after, rows))
+    return compare(before, sealed(after, rows)) + [row for row in rows if not row.before]

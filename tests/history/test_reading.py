@@ -108,4 +108,4 @@ def test_the_quick_comparison_agrees_with_reading_both_files_whole(old, edits, d
         patch.setattr(rows, "_BLOCK", block)
         assert rows.changed_rows(*versions) == compare(before, after)
         assert rows.count_rows(versions[1]) == len(after)
-        assert [rows.find_row(versions[1], entry.id) for entry in after] == after
+        assert [rows.find_rows(versions[1], [entry.id])[entry.id] for entry in after] == after

@@ -95,7 +95,10 @@ def test_ragged_rows_stop_neither_side_of_a_restore(rig):
     assert (rig.library.damage, rig.contents) == ([], ["one"])
 
 
-@pytest.mark.parametrize("files", [{"memory": b""}, {"memory": b"a,b\n1,2\n"}, {"schema": b"{"}])
+@pytest.mark.parametrize(
+    "files",
+    [{"memory": b""}, {"memory": b"a,b\n1,2\n"}, {"memory": "内容\none\n".encode()}, {"schema": b"{"}],
+)
 def test_a_source_that_is_no_library_changes_nothing(rig, files):
     rig.add("one")
     before = rig.files()
@@ -192,51 +195,6 @@ def test_one_entry_comes_back_and_the_others_stay(rig):
     assert refusal(restore.restore_entry, rig.backups, "M-0", original, "", dry_run=False).code == "NOT_FOUND"
 
 
-def test_each_undo_goes_one_change_further_back(rig):
-    for text in ("one", "two", "three"):
-        rig.step(text)
-    rig.put({LEDGER: USE})
-    assert undo(rig.history, dry_run=True)["undone"]["label"] == "Write three"
-    for left in (["one", "two"], ["one"], []):
-        undo(rig.history)
-        assert rig.contents == left
-    assert refusal(undo, rig.history).code == "NOTHING_TO_UNDO"
-    assert rig.files()[LEDGER] == USE
-
-
-def test_changes_that_share_a_snapshot_are_undone_one_at_a_time(rig):
-    first = rig.add("one")
-    rig.history.snapshot()
-    rig.add("two")
-    rig.remove(first)
-    rig.add("three", "four")
-    for left in (["two"], ["two", "one"], ["one"], []):
-        undo(rig.history)
-        assert rig.contents == left
-
-
-def test_undoing_an_older_snapshot_keeps_later_work(rig):
-    first, second = rig.add("one"), rig.add("two")
-    rig.history.snapshot()
-    rig.edit(first, content="one, edited")
-    rig.edit(second, content="two, edited")
-    target = rig.history.snapshot()
-    rig.edit(second, content="two, edited again")
-    rig.add("three")
-    assert undo(rig.history, target)["skipped"] == [second]
-    assert rig.contents == ["one", "two, edited again", "three"]
-
-
-def test_undo_by_id_brings_back_only_the_deleted_rows(rig):
-    first = rig.add("one", "two")
-    rig.history.snapshot()
-    rig.remove(first)
-    rig.step("three")
-    rig.step("four")
-    undo(rig.history, ids=[first])
-    assert rig.contents == ["two", "three", "four", "one"]
-
-
 @pytest.mark.parametrize("way", ["undo", "entry", "library"])
 def test_the_alert_about_deleted_rows_goes_once_they_are_back(rig, way):
     first = rig.add("one", "two", "three", "four")
@@ -251,14 +209,6 @@ def test_the_alert_about_deleted_rows_goes_once_they_are_back(rig, way):
         "library": lambda: restore.restore(rig.backups, before),
     }[way]()
     assert rig.codes == set()
-
-
-def test_undo_names_what_it_does_not_take_back(rig):
-    first = rig.add("one")
-    rig.history.snapshot()
-    second = rig.add("two")
-    assert undo(rig.history, ids=[second, first])["skipped"] == [first]
-    assert "changed nothing" in refusal(undo, rig.history, rig.back_up("only a label")["stamp"]).text
 
 
 def test_a_lone_csv_brings_back_the_entries_and_leaves_the_rest(rig, tmp_path):

@@ -129,15 +129,22 @@ def test_a_snapshot_that_does_not_read_back_is_not_recorded(rig, monkeypatch):
 @pytest.mark.parametrize(
     ("previous", "expected"),
     [
-        ("", "20271107-011500"),
-        ("20271107-011500", "20271107-011501"),
-        ("20271107-015959", "20271107-020000"),
-        ("20391107-011500", "20271107-011500"),
+        ([], "20271107-011500"),
+        (["20271107-011500-05"], "20271107-011501"),
+        (["20271107-015959-04"], "20271107-020000"),
+        (["20391107-011500-05"], "20271107-011500"),
+        (["20271107-141500+08", "20271107-011500-05"], "20271107-011501"),
     ],
-    ids=["first", "same second", "clocks went back", "clock was years out"],
+    ids=["first", "same second", "clocks went back", "clock was years out", "synced with Shanghai"],
 )
 def test_stamps_do_not_repeat(previous, expected):
-    assert story.next_stamp(previous, datetime(2027, 11, 7, 1, 15)) == expected
+    parents = [
+        story.Snapshot(
+            "", at[:15], datetime.strptime(f"{at}00", f"{story.STAMP}%z"), "", (), 0, None, None, ""
+        )
+        for at in previous
+    ]
+    assert story.next_stamp(parents, datetime.fromisoformat("2027-11-07T01:15-05:00")) == expected
 
 
 def test_a_snapshot_goes_ahead_while_packing_removes_empty_folders(rig, monkeypatch):

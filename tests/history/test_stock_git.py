@@ -1,3 +1,5 @@
+from datetime import datetime, timedelta, timezone
+
 import pytest
 
 from tagmemd.engine.layout import CSV
@@ -108,3 +110,13 @@ def test_any_revision_names_a_snapshot(rig):
         assert find(name).commit == first, name
     assert find(find(first).stamp).commit == first
     assert find("2999/1/1").commit == find(f"{find(second).at:%Y-%m-%d %H:%M}").commit == second
+
+
+def test_a_time_means_the_same_moment_for_a_snapshot_from_another_zone(rig, monkeypatch):
+    earlier, later = rig.history.snapshot(), datetime.now(timezone(timedelta(hours=-12))) + timedelta(hours=2)
+    monkeypatch.setenv("GIT_COMMITTER_DATE", later.isoformat(timespec="seconds"))
+    git(rig.repo, "commit", "--allow-empty", "-m", "Far to the west")
+    assert rig.history.timeline.find("main").commit != earlier
+    assert (
+        rig.history.timeline.find(f"{datetime.now() + timedelta(minutes=5):%Y-%m-%d %H:%M}").commit == earlier
+    )
