@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from tagmemd.engine.change import RowChange
+from tagmemd.engine.change import RowChange, compare
 from tagmemd.engine.entry import ARCHIVED, SUPERSEDED, Entry
 from tagmemd.engine.links import CONFLICT, relinked, superseded_ids, with_link
 from tagmemd.engine.table import RETIRED, Table
@@ -33,6 +33,7 @@ def merge_rows(
     """
     old = {entry.id: entry for entry in base}
     merged = Merged()
+    rivals: dict[str, Entry] = {}
     _join([entry for entry in theirs if entry.id not in old], ours, old, new_id, merged)
     kept = {entry.id: relinked(entry, merged.new_ids) for entry in theirs if entry.id in old}
     for mine in ours:
@@ -43,11 +44,21 @@ def merge_rows(
             entry, rival = _merge_cells(was, mine, other)
             merged.entries.append(entry)
             if rival:
-                merged.conflicts.append(with_link(rival._replace(id=new_id(other)), CONFLICT, mine.id))
+                rivals[mine.id] = with_link(rival._replace(id=new_id(other)), CONFLICT, mine.id)
         elif mine != was:
             merged.entries.append(mine)
     merged.entries += [other for other in kept.values() if other != old[other.id]]
-    merged.entries += [added for _, added in merged.added] + merged.conflicts
+    merged.entries += [added for _, added in merged.added]
+    if rivals:
+        result = Table(sealed(merged.entries, compare(ours, merged.entries)))
+        # What retired a row does not name its rival, which would bring the old text back.
+        merged.conflicts = [
+            rival._replace(status=status)
+            if (status := result.status(result.by_id[key])) in RETIRED
+            else rival
+            for key, rival in rivals.items()
+        ]
+        merged.entries += merged.conflicts
     return merged
 
 

@@ -1,5 +1,6 @@
 from itertools import count
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -23,6 +24,24 @@ def test_edits_to_different_cells_both_stay():
 def test_edits_to_one_cell_both_survive_as_a_linked_pair():
     merged = merge([A], [A._replace(content="ours")], [A._replace(content="theirs")])
     assert merged.entries == [Entry("a", "ours"), Entry("new1", "theirs", note="冲突：a")]
+
+
+CORRECTION = Entry("c", "correction", note="取代：a")
+
+
+@pytest.mark.parametrize(
+    ("was", "here", "there", "status"),
+    [
+        ([CORRECTION], [CORRECTION], [CORRECTION], "被取代"),
+        ([], [CORRECTION], [], "被取代"),
+        ([], [], [CORRECTION], "被取代"),
+        ([CORRECTION], [CORRECTION], [], "被取代"),
+        ([CORRECTION], [CORRECTION], [CORRECTION._replace(note="")], ""),
+    ],
+)
+def test_the_second_version_of_a_superseded_row_is_superseded_too(was, here, there, status):
+    merged = merge([A, *was], [A._replace(keywords="ours"), *here], [A._replace(keywords="theirs"), *there])
+    assert (merged.entries[-1].keywords, merged.entries[-1].status) == ("theirs", status)
 
 
 def test_an_edit_beats_a_delete_from_either_side():

@@ -46,3 +46,11 @@ def test_skipping_shared_rows_changes_no_result(monkeypatch, seed, stray):
         old, new = sides[1][CSV], quick.files[CSV]
         by_id = {entry.id: entry for entry in read_sheet(old).entries}
         assert rows.entries_after(old, new, by_id, rows.changed_rows(old, new)) == entries
+
+
+def test_a_correction_among_the_skipped_rows_still_retires_both_versions(monkeypatch):
+    monkeypatch.setattr(rows, "_BLOCK", 150)
+    first, *rest = (Entry(id=f"M-20260101-{at:03}", content=f"fact {at}") for at in range(80))
+    rest[40] = rest[40]._replace(note=f"取代：{first.id}")
+    sides = [{CSV: Form().render([first._replace(keywords=word), *rest])} for word in ("", "ours", "theirs")]
+    assert [rival.status for rival in merge_abridged(*sides, separate=True).rows.conflicts] == ["被取代"]

@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from tagmemd.backup.rows import header_line, located
 from tagmemd.engine.layout import CSV
+from tagmemd.engine.links import CONFLICT, linked_ids
 from tagmemd.engine.merging.files import Files, MergedFiles, merge_files
 from tagmemd.engine.sheet import read_sheet
 from tagmemd.errors import Refusal
@@ -23,9 +24,12 @@ def merge_abridged(base: Files, ours: Files, theirs: Files, *, separate: bool) -
         if all(_reads_well(data, len(runs)) for data in short):
             shortened = ({**side, CSV: data} for side, data in zip(sides, short, strict=True))
             merged = merge_files(*shortened, separate=separate)
-            given = [*merged.rows.new_ids.values(), *(entry.id for entry in merged.rows.conflicts)]
-            # A row that was out of sight may have an id that the merge gave out.
-            if not any(name.encode() in run for name in given for run in runs):
+            clashed = (
+                key for rival in merged.rows.conflicts for key in (rival.id, *linked_ids(rival, CONFLICT))
+            )
+            names = [*merged.rows.new_ids.values(), *clashed]
+            # A row that was out of sight may have an id that the merge gave out, or supersede one that clashed.
+            if not any(name.encode() in run for name in names for run in runs):
                 merged.files[CSV] = _PLACEHOLDER.sub(lambda row: runs[int(row[1])], merged.files[CSV])
                 return merged
     return merge_files(*sides, separate=separate)
