@@ -14,7 +14,7 @@ from tagmemd.engine.layout import MISSES
 from tagmemd.engine.library import Library
 from tagmemd.engine.listing import passing
 from tagmemd.engine.misses import render_misses
-from tagmemd.engine.projects import Project
+from tagmemd.engine.projects import Project, universal_names
 from tagmemd.engine.search import Finder
 from tagmemd.engine.secrets import mask
 from tagmemd.engine.strength import strength_cells, strength_of
@@ -43,8 +43,9 @@ def _nearest(library: Library, entries: Sequence[Entry], limit: int, project: Pr
     for entry in entries:
         by_tags[entry.distance, entry.project].append(entry)
     groups: dict[tuple[int, int], list[Entry]] = defaultdict(list)
+    universal = universal_names(library.dictionary)
     for (distance, name), members in by_tags.items():
-        place = 0 if name.casefold() in project.names else 1 if name == library.dictionary.universal else 2
+        place = 0 if name.casefold() in project.names else 1 if name.casefold() in universal else 2
         groups[_NEARNESS.get(distance, 3), place] += members
     now, ledger = time.time(), library.ledger
     known: dict[object, tuple[float, str]] = {}

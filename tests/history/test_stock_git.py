@@ -1,4 +1,4 @@
-from datetime import datetime, timedelta, timezone
+import time
 
 import pytest
 
@@ -112,11 +112,11 @@ def test_any_revision_names_a_snapshot(rig):
     assert find("2999/1/1").commit == find(f"{find(second).at:%Y-%m-%d %H:%M}").commit == second
 
 
-def test_a_time_means_the_same_moment_for_a_snapshot_from_another_zone(rig, monkeypatch):
-    earlier, later = rig.history.snapshot(), datetime.now(timezone(timedelta(hours=-12))) + timedelta(hours=2)
-    monkeypatch.setenv("GIT_COMMITTER_DATE", later.isoformat(timespec="seconds"))
-    git(rig.repo, "commit", "--allow-empty", "-m", "Far to the west")
-    assert rig.history.timeline.find("main").commit != earlier
-    assert (
-        rig.history.timeline.find(f"{datetime.now() + timedelta(minutes=5):%Y-%m-%d %H:%M}").commit == earlier
-    )
+def test_a_time_is_this_machines_also_for_a_snapshot_from_another_zone(rig, monkeypatch):
+    first = rig.history.snapshot()
+    # By its own clock, a machine far to the west made it hours ago.
+    monkeypatch.setenv("GIT_COMMITTER_DATE", f"{int(time.time()) + 600} -1200")
+    git(rig.repo, "commit", "--allow-empty", "-m", "Ten minutes from now")
+    rig.history.advance(first, *lines(rig.repo, "rev-parse", "main"))
+    assert rig.history.timeline.find("main").label == "Ten minutes from now"
+    assert rig.history.timeline.find(time.strftime("%Y-%m-%d %H:%M")).commit == first
