@@ -17,7 +17,7 @@ from tagmemd.importers.formats.card_settings import read_card_settings
 from tagmemd.importers.formats.json_lines import Record
 from tagmemd.importers.formats.local_memory import read_notes
 from tagmemd.importers.formats.markdown import read_markdown
-from tagmemd.importers.formats.table import read_table
+from tagmemd.importers.formats.table import is_table, read_table
 from tagmemd.importers.locating import MARKDOWN_SUFFIXES, ledger_beside
 from tagmemd.importers.places import is_instructions, workspace_of
 from tagmemd.importers.source import Source, read_file
@@ -67,10 +67,11 @@ class Reader:
         if suffix in (".json", ".jsonl", ".ndjson") or _OPENS_JSON.match(text):
             return self._read_json(text, name)
         if suffix not in MARKDOWN_SUFFIXES or suffix == ".txt":
+            is_prose = suffix == ".txt" or (suffix != ".csv" and _LOOKS_LIKE_MARKDOWN.search(text))
             try:
-                return read_table(text, name)
+                if not is_prose or is_table(text):
+                    return read_table(text, name)
             except Refusal as refusal:
-                is_prose = suffix == ".txt" or (suffix != ".csv" and _LOOKS_LIKE_MARKDOWN.search(text))
                 if refusal.code != "BAD_HEADER" or (not is_prose and "内容" in text[:5000]):
                     raise
                 if not is_prose:

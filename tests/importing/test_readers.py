@@ -287,3 +287,32 @@ def test_a_description_in_front_matter(site, typed):
     assert [(entry.context, entry.content) for entry in site.entries] == [
         ("Tests: don't mock", "One.\n\nTwo.")
     ]
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["Use pnpm", "Each post needs a title, content, and an author", "Ask first"],
+        ["Each post needs a title, content, and an author", "Use red, green, and blue"],
+        ["Each post needs a title, content, date, and an author", "Ask first"],
+        ["用 pnpm", "每篇文章要有标题，内容，作者", "先问再推"],
+        ["Use pnpm", "Content", "Ask first"],
+    ],
+)
+def test_a_text_file_that_mentions_content_is_no_table(site, lines):
+    site.take({"notes.txt": "\n".join(lines).encode()})
+    assert site.live() == lines
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "\n内容\nAsk first",
+        "My notes\ncontent\towner\nAsk first\tMei",
+        "content, project\nAsk first, shop",
+        "content, project, owner\nAsk first, shop, Mei",
+    ],
+)
+def test_a_table_in_a_text_file(site, text):
+    assert site.take({"notes.txt": text.encode()})["kind"] == "table"
+    assert site.live() == ["Ask first"]

@@ -1,10 +1,14 @@
 """memory.csv of any width, and the 9-column table of dsh-tag-memory 1.x."""
 
+import csv
+import io
 import re
+from itertools import islice
 
 from tagmemd.engine import dates
 from tagmemd.engine.entry import (
     ACTIVE,
+    COLUMNS,
     DISTILLED,
     INFERRED,
     ON_DEMAND,
@@ -14,6 +18,8 @@ from tagmemd.engine.entry import (
     Entry,
     split_list,
 )
+from tagmemd.engine.header import find_header
+from tagmemd.engine.records import MAX_CELL_CHARS
 from tagmemd.engine.sheet import Damage, read_sheet
 from tagmemd.errors import Refusal
 from tagmemd.importers.source import Source, Unreadable, whole_number
@@ -24,6 +30,7 @@ _NINE_HEADER = re.compile(r"^(?=[^\r\n]*编号)[^\r\n]*主要内容[^\r\n]*", re
 _PROCEDURES = ("技能", "流程", "模板")
 # 1.x files an entry whose owner it does not know under this name.
 _NO_OWNER = "引入"
+_SAMPLED_ROWS = 20
 
 
 def read_table(text: str, name: str) -> Source:
@@ -35,6 +42,24 @@ def read_table(text: str, name: str) -> Source:
         renamed = _NINE_HEADER.sub(_standard_header, text, count=1)
     source = _read(renamed, name)
     return Source("nine-columns", list(map(_from_nine, source.entries)), unreadable=source.unreadable)
+
+
+def is_table(text: str) -> bool:
+    """For text that may be prose, where a sentence can have "content" between two commas."""
+    lines = io.StringIO(text[:MAX_CELL_CHARS].lstrip(), newline="")
+    try:
+        header = find_header(lines, "")
+    except Refusal as refusal:
+        return refusal.code != "BAD_HEADER"
+    names, known = header.names, set(header.names) & set(COLUMNS)
+    if len(names) == 1:
+        return header.line == 1
+    if len(known) == len(names):
+        return True
+    if len(known) == 1 and (header.spaced or header.delimiter == "，"):
+        return False
+    rows = list(islice(filter(any, csv.reader(lines, delimiter=header.delimiter)), _SAMPLED_ROWS))
+    return sum(len(row) >= len(names) for row in rows) > len(rows) / 2
 
 
 def date_in_id(entry_id: str) -> str:
