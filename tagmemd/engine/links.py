@@ -26,6 +26,10 @@ def all_linked_ids(entry: Entry) -> list[str]:
     return [target for _, target in _TOKEN.findall(entry.note)]
 
 
+def without_links(note: str) -> str:
+    return _TOKEN.sub("", note).strip("；; ")
+
+
 def with_link(entry: Entry, relation: str, target: str) -> Entry:
     if target in linked_ids(entry, relation):
         return entry

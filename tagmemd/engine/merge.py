@@ -25,16 +25,21 @@ class Merged:
 
 
 def merge_rows(
-    base: Sequence[Entry], ours: Sequence[Entry], theirs: Sequence[Entry], new_id: Callable[[Entry], str]
+    base: Sequence[Entry],
+    ours: Sequence[Entry],
+    theirs: Sequence[Entry],
+    new_id: Callable[[Entry], str],
+    are_rivals: Callable[[Entry, Entry], bool] = lambda theirs, ours: False,
 ) -> Merged:
     """Match rows by id, then merge by cell. An edit beats a delete, and no text is dropped.
 
     With an empty base this joins two libraries. `new_id` numbers a row of theirs whose id is blank or taken.
+    Two new rows that say the same are kept once, unless they `are_rivals`.
     """
     old = {entry.id: entry for entry in base}
     merged = Merged()
     rivals: dict[str, Entry] = {}
-    _join([entry for entry in theirs if entry.id not in old], ours, old, new_id, merged)
+    _join([entry for entry in theirs if entry.id not in old], ours, old, new_id, are_rivals, merged)
     kept = {entry.id: relinked(entry, merged.new_ids) for entry in theirs if entry.id in old}
     for mine in ours:
         was, other = old.get(mine.id), kept.pop(mine.id, None)
@@ -85,6 +90,7 @@ def _join(
     ours: Sequence[Entry],
     old: Mapping[str, Entry],
     new_id: Callable[[Entry], str],
+    are_rivals: Callable[[Entry, Entry], bool],
     merged: Merged,
 ) -> None:
     if not arrivals:
@@ -98,18 +104,17 @@ def _join(
     added = []
     for entry in arrivals:
         twin = mine.by_id[entry.id] if entry.id in same_row else _take_twin(entry, unmatched, mine, other)
-        if twin:
+        if twin and not are_rivals(entry, twin):
             merged.twins.append((entry, twin))
             entry_id = twin.id
         else:
             entry_id = entry.id if entry.id and entry.id not in mine.by_id else new_id(entry)
-            added.append((entry, entry_id))
+            added.append((entry, entry_id, twin))
         if entry.id and entry_id != entry.id:
             merged.new_ids[entry.id] = entry_id
-    merged.added = [
-        (entry, relinked(entry if entry_id == entry.id else entry._replace(id=entry_id), merged.new_ids))
-        for entry, entry_id in added
-    ]
+    for entry, entry_id, rival in added:
+        row = relinked(entry if entry_id == entry.id else entry._replace(id=entry_id), merged.new_ids)
+        merged.added.append((entry, with_link(row, CONFLICT, rival.id) if rival else row))
 
 
 def _take_twin(

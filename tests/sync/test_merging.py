@@ -71,6 +71,25 @@ def test_the_same_memory_written_twice_is_kept_once_with_its_links_and_uses(pair
     assert (b.library.table.successors[b.ids[0]], b.uses(kept.id)) == ([kept.id], 1)
 
 
+@pytest.mark.parametrize("reason", ["It broke twice", "The boss said so"])
+def test_two_corrections_that_keep_the_text_are_one_only_if_they_agree(pair, reason):
+    a, b = pair
+    writing.supersede(a.library, a.ids[0], {"reason": "It broke twice", "keywords": "git"})
+    writing.supersede(b.library, b.ids[0], {"reason": reason, "agent": "laptop"})
+    converge(a, b)
+    kept = [entry.reason for entry in a.library.table.live()[5:]]
+    assert kept == list(dict.fromkeys(["It broke twice", reason]))
+    assert len(rivals(a)) == len(kept) - 1
+
+
+def test_a_memory_written_twice_keeps_either_sides_pin(pair):
+    a, b = pair
+    a.write("Use pnpm")
+    b.write("Use pnpm", distance="常驻")
+    converge(a, b)
+    assert [entry.distance for entry in a.library.table.entries[6:]] == ["常驻"]
+
+
 def test_an_edit_beats_a_delete(pair):
     a, b = pair
     edited, untouched = a.ids[:2]

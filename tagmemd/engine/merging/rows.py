@@ -5,15 +5,25 @@ import re
 from collections.abc import Iterable
 from contextlib import suppress
 
-from tagmemd.engine.entry import Entry
+from tagmemd.engine.entry import PINNED, Entry
 from tagmemd.engine.form import Form
-from tagmemd.engine.links import COMPANION, SUPERSEDES, linked_ids, relinked, with_link
+from tagmemd.engine.links import (
+    COMPANION,
+    SUPERSEDES,
+    linked_ids,
+    relinked,
+    superseded_ids,
+    with_link,
+    without_links,
+)
 from tagmemd.engine.merge import Merged, merge_rows
 from tagmemd.engine.sheet import Sheet, read_sheet
 from tagmemd.engine.table import RETIRED
 from tagmemd.errors import Refusal
 
 _STEM = re.compile(r"M-\d{8}-\d+")
+# Filled in by the program, so two machines differ in these without anybody having meant it.
+_BOOKKEEPING = {"id", "时间", "角色", "状态", "版本", "强度", "最后强化", "已验证项目", "使用次数"}
 
 
 class ContentIds:
@@ -57,7 +67,7 @@ def merge_appended(base: bytes, ours: bytes, theirs: bytes) -> bytes | None:
 def merge_sheets(base: Sheet, ours: Sheet, theirs: Sheet) -> tuple[bytes, Merged]:
     """Our ids stand; a row of theirs that collides is renumbered."""
     ids = ContentIds([*base.entries, *ours.entries, *theirs.entries])
-    merged = merge_rows(base.entries, ours.entries, theirs.entries, ids)
+    merged = merge_rows(base.entries, ours.entries, theirs.entries, ids, _correct_differently)
     filled = {
         kept.id: _absorb(kept, relinked(dropped, merged.new_ids))
         for dropped, kept in merged.twins
@@ -65,6 +75,19 @@ def merge_sheets(base: Sheet, ours: Sheet, theirs: Sheet) -> tuple[bytes, Merged
     }
     merged.entries = [filled.get(entry.id, entry) for entry in merged.entries]
     return ours.form.holding(merged.entries, theirs.header).render(merged.entries), merged
+
+
+def _correct_differently(one: Entry, other: Entry) -> bool:
+    """A correction that keeps the text is made for its other cells, so none of them may be dropped."""
+    if not (superseded_ids(one) or superseded_ids(other)):
+        return False
+    # The texts and projects are known to be equal but for spaces and case.
+    first, second = (e._replace(content="", project="", note=without_links(e.note)) for e in (one, other))
+    return any(
+        cell and second.cell(column) not in ("", cell)
+        for column, cell in first.cells().items()
+        if column not in _BOOKKEEPING
+    )
 
 
 def _absorb(kept: Entry, dropped: Entry) -> Entry:
@@ -75,5 +98,7 @@ def _absorb(kept: Entry, dropped: Entry) -> Entry:
     for relation in (SUPERSEDES, COMPANION):
         for target in linked_ids(dropped, relation):
             entry = entry if target == entry.id else with_link(entry, relation, target)
+    if dropped.distance == PINNED:
+        entry = entry._replace(distance=PINNED)
     retired_there = dropped.status in RETIRED and kept.status not in RETIRED
     return entry._replace(status=dropped.status) if retired_there else entry
