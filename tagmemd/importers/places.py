@@ -1,10 +1,13 @@
 """The workspace that a file belongs to, for formats that do not say."""
 
 import re
+from collections.abc import Iterator
 from pathlib import Path
 
 from tagmemd import paths
+from tagmemd.errors import Refusal
 from tagmemd.importers.locating import LEGACY_CARDS
+from tagmemd.messages import say
 
 _LOOSE_FOLDERS = ("Downloads", "Desktop", "Documents")
 
@@ -40,10 +43,22 @@ def _spelled_folder(spelling: str) -> str:
     """Claude Code names a project's folder after its path, with a hyphen for all but letters and digits."""
     drive = re.match(r"([A-Za-z])--", spelling)
     folder, rest = (Path(f"{drive[1]}:/"), spelling[3:]) if drive else (Path("/"), spelling[1:])
-    while rest:
-        spelled = {re.sub(r"[^A-Za-z0-9]", "-", child.name): child for child in folder.glob("*/")}
-        step = max((name for name in spelled if f"{rest}-".startswith(f"{name}-")), key=len, default="")
-        if not step:
-            return str(folder / rest)
-        folder, rest = spelled[step], rest[len(step) + 1 :]
+    readings = list(_readings(folder, rest))
+    fewest = min(len(lost) for _, lost in readings)
+    folders = {(found / lost).resolve(): found / lost for found, lost in readings if len(lost) == fewest}
+    if len(folders) > 1 and not fewest:
+        listed = ", ".join(map(str, folders.values()))
+        raise Refusal("AMBIGUOUS", say("importing.several_folders", name=spelling, folders=listed))
+    folder = next(iter(folders.values()))
+    if fewest and not folder.name.strip("-"):
+        raise Refusal("AMBIGUOUS", say("importing.no_folder", name=spelling))
     return str(folder)
+
+
+def _readings(folder: Path, rest: str) -> Iterator[tuple[Path, str]]:
+    """Each folder that the spelling can lead to, with the part of it that is left over."""
+    yield folder, rest
+    for child in sorted(folder.glob("*/")) if rest else ():
+        step = re.sub(r"[^A-Za-z0-9]", "-", child.name)
+        if rest == step or (rest.startswith(f"{step}-") and rest != f"{step}-"):
+            yield from _readings(child, rest[len(step) + 1 :])

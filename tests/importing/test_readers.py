@@ -316,3 +316,25 @@ def test_a_text_file_that_mentions_content_is_no_table(site, lines):
 def test_a_table_in_a_text_file(site, text):
     assert site.take({"notes.txt": text.encode()})["kind"] == "table"
     assert site.live() == ["Ask first"]
+
+
+def claude_memories(home, folder):
+    return put(
+        home / f".claude/projects/{re.sub('[^A-Za-z0-9]', '-', str(folder))}/memory", {"a.md": "- learnt"}
+    )
+
+
+def test_folders_that_claude_code_spells_alike(site, home, tmp_path):
+    memories = claude_memories(home, tmp_path / "code/商城")
+    put(tmp_path / "code", {"笔/a": "", "小程序/a": ""})
+    assert "--project" in site.plan(memories)["error"]
+    put(tmp_path / "code", {"商城/a": ""})
+    assert site.plan(memories)["newList"][0]["项目"] == "商城"
+    put(tmp_path / "code", {"博客/a": ""})
+    assert all(word in site.plan(memories)["error"] for word in ("商城", "博客", "--project"))
+    assert site.plan(memories, project="商城")["newList"][0]["项目"] == "商城"
+
+
+def test_a_spelling_is_followed_past_a_folder_that_only_begins_like_it(site, home, tmp_path):
+    put(tmp_path, {"my-shop/a": "", "my/shop-api/a": ""})
+    assert site.plan(claude_memories(home, tmp_path / "my/shop-api"))["newList"][0]["项目"] == "shop-api"
