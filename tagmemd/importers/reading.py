@@ -31,14 +31,14 @@ _PARAGRAPHS = re.compile(r"\n[ \t\r]*\n|```")
 
 
 class Reader:
-    """`project` is for the formats that name none. `dropped` files lie in a scratch folder that says nothing."""
+    """`project` replaces what a folder would give. `dropped` files lie in a scratch folder that says nothing."""
 
     def __init__(
         self, library: Library, projects: Projects, project: str = "", *, dropped: bool = False
     ) -> None:
-        self.workspaces = Workspaces(library, projects)
         self._dictionary = library.dictionary
         self._project = projects.named(project).name
+        self.workspaces = Workspaces(library, projects, self._project)
         self._dropped = dropped
         self._state = library.state
         self._config = library.config

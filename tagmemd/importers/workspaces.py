@@ -19,7 +19,9 @@ def _place(path: str) -> str:
 class Workspaces:
     """Names are only proposed until `keep()`, so that a dry run leaves no trace."""
 
-    def __init__(self, library: Library, projects: Projects) -> None:
+    def __init__(self, library: Library, projects: Projects, chosen: str = "") -> None:
+        """`chosen` is the project of every workspace, if the user names one."""
+        self._chosen = chosen
         self._library = library
         self._projects = projects
         self._registry = library.state / "workspaces.json"
@@ -30,6 +32,8 @@ class Workspaces:
 
     def projects(self, paths: Iterable[str]) -> dict[str, str]:
         """The project of each path; the universal one for a blank path."""
+        if self._chosen:
+            return {path: self._chosen if path else self._library.dictionary.universal for path in paths}
         identified = {path: self._projects.is_identified(path) for path in dict.fromkeys(paths)}
         for path in sorted(identified, key=lambda path: (not identified[path], not is_local_folder(path))):
             # What a plugin kept for the home folder alone must not reach every project.

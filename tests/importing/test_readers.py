@@ -338,3 +338,8 @@ def test_folders_that_claude_code_spells_alike(site, home, tmp_path):
 def test_a_spelling_is_followed_past_a_folder_that_only_begins_like_it(site, home, tmp_path):
     put(tmp_path, {"my-shop/a": "", "my/shop-api/a": ""})
     assert site.plan(claude_memories(home, tmp_path / "my/shop-api"))["newList"][0]["项目"] == "shop-api"
+
+
+def test_a_given_project_stands_for_the_workspaces_of_notes(site):
+    site.take(json_lines(note("a", "one", scope="d:/old/web"), note("b", "two")), project="shop")
+    assert [entry.project for entry in site.entries] == ["shop", "通用"]

@@ -62,7 +62,7 @@ export const t = catalogue({
   chooseFile: ['Choose a file', '选择文件'],
   tooLarge: ['That is too large to drop. Give its path instead.', '文件太大，不能拖入，请改填它的路径。'],
   orPath: ['Or the full path of a file or folder', '或者填文件、文件夹的绝对路径'],
-  project: ['Project for memories that name none', '未注明项目的记忆归到'],
+  project: ['Project for memories that name none, or only a folder', '未注明项目或只注明文件夹的记忆归到'],
   found: ['Found on this machine', '本机上找到的'],
   notHere: ['{count} new', '{count} 条未导入'],
   dryRun: ['Dry run: nothing has changed yet.', '这是预演，还没有写入任何内容。'],

@@ -27,7 +27,7 @@ class DroppedFile(Request):
 
 
 class Merge(Request):
-    """Give one of `path`, `files` and `text`. `project` is for a source that names none, such as Markdown."""
+    """Give one of `path`, `files` and `text`. `project` is for memories that name none, or only a folder."""
 
     path: str = Field("", max_length=4096)
     files: list[DroppedFile] = Field([], max_length=10_000)
