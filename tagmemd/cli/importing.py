@@ -94,6 +94,8 @@ def _show_report(report: Json) -> None:
     settings = list(_settings(report["settings"]))
     section("settings", len(settings), settings, lambda item: [item["key"], item["value"]], len(settings))
     show(f"\n{report['summary']}", bold=True)
+    for remark in report["passedOver"]:
+        show(remark)
     if report["dryRun"]:
         for fill in report["autoFill"]:
             value = shown_value(stored_column(fill["字段"]), fill["建议值"])

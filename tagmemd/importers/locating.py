@@ -31,6 +31,16 @@ def locate(path: Path) -> list[Path]:
     raise Refusal("SOURCE_IS_DIR", say("importing.nothing_in_folder", path=path))
 
 
+def passed_over(path: Path, taken: list[Path]) -> list[Path]:
+    """The other sources in a folder, since an import reads one kind at a time."""
+    if not path.is_dir():
+        return []
+    read = set(taken)
+    files = [path / name for name in _DATA_FILES if (path / name).is_file()] + _markdown_files(path)
+    cards = {card.parent.parent for card in card_files(path) if card not in read and card.parent != path}
+    return [*(file for file in files if file not in read), *cards]
+
+
 def card_files(folder: Path) -> list[Path]:
     """`folder` is a workspace, its .dsh/task-memory, the notes folder in that, or one card."""
     if (folder / CARD_FILE).is_file():

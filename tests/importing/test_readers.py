@@ -343,3 +343,11 @@ def test_a_spelling_is_followed_past_a_folder_that_only_begins_like_it(site, hom
 def test_a_given_project_stands_for_the_workspaces_of_notes(site):
     site.take(json_lines(note("a", "one", scope="d:/old/web"), note("b", "two")), project="shop")
     assert [entry.project for entry in site.entries] == ["shop", "通用"]
+
+
+def test_an_import_names_what_it_passes_over(site, tmp_path):
+    shop = put(tmp_path / "shop", {"CLAUDE.md": "- Ask first", "README.md": "- no memory"})
+    assert site.plan(shop)["passedOver"] == []
+    put(shop, {".dsh/task-memory/notes/port/SKILL.md": "---\ndescription: Port busy\n---\nClose it."})
+    [remark] = site.plan(shop)["passedOver"]
+    assert str(shop / "CLAUDE.md") in remark

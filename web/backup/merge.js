@@ -138,6 +138,7 @@ function report(plan, draft) {
   return [
     h('p.muted', h('code', plan.source), ` · ${plan.kindLabel}`),
     notice('info', [h('strong', t('dryRun')), ' ', plan.summary]),
+    plan.passedOver?.map((remark) => h('p.hint', remark)),
     lists,
     suggestions.length > 0 &&
       h('div', toggle(t('fillBlanks'), draft.applyAutoFill, flip), h('p.hint', suggestions.join(' · '))),

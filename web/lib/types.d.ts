@@ -117,6 +117,7 @@ export interface MergePlan extends Record<MergeList, MergeItem[]> {
   source: string
   kindLabel: string
   summary: string
+  passedOver?: string[]
   changes: boolean
   counts: Record<string, number>
   autoFill: { 字段: string; 条数: number; 建议值: string }[]

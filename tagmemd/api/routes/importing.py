@@ -43,6 +43,7 @@ class Merge(Request):
 def merge(parts: Parts, request: Merge) -> Reply:
     """Plan an import from any supported source, and with `apply` carry it out."""
     from tagmemd.importers import dropped, found
+    from tagmemd.importers.locating import passed_over
     from tagmemd.importers.reading import Reader
 
     library, sent = parts.library, not request.path.strip()
@@ -50,6 +51,7 @@ def merge(parts: Parts, request: Merge) -> Reply:
     parts.progress.report(say("importing.reading"), 0, 0)
     if not sent:
         path, files, about = _permitted(parts, request)
+        others = [say("importing.passed_over", path=other) for other in passed_over(path, files)]
         report = _run(
             parts,
             request,
@@ -59,7 +61,7 @@ def merge(parts: Parts, request: Merge) -> Reply:
         )
         if request.apply is True:
             found.note_imported(library, files)
-        return {"source": str(path), "sourceInfo": about} | report
+        return {"source": str(path), "sourceInfo": about, "passedOver": others} | report
     if request.files:
         with dropped.laid_out({file.name: file.base64 for file in request.files}, library.state) as files:
             name, source = files[0].name, reader.read_files(files)
