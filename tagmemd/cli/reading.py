@@ -1,5 +1,6 @@
 """Commands that find and show entries."""
 
+import json
 import sys
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,7 @@ from tagmemd.messages import say
 
 _LISTED = ("id", "时间", "项目", "类型", "距离")
 _FORMATS = {".csv": "csv", ".json": "json", ".md": "markdown", ".markdown": "markdown"}
+_JSON_LINES = (".jsonl", ".ndjson")
 # Excel refuses to open a CSV that is named like one of these.
 _WORKBOOKS = (".xlsx", ".xlsm", ".ods")
 
@@ -122,8 +124,12 @@ def export(
         raise click.UsageError(say("cli.no_workbook", path=file.with_suffix(".csv")))
     if file != Path("-") and file.exists() and not force:
         raise click.UsageError(say("cli.file_exists", path=file))
-    form = form or _FORMATS.get(ending, "json" if as_json else "csv")
+    form = form or _FORMATS.get(ending, "json" if as_json or ending in _JSON_LINES else "csv")
     data = Client.connect().download("/export", {"format": form, "cond": options.condition(**filters)})
+    if form == "json" and ending in _JSON_LINES:
+        data = b"".join(
+            json.dumps(row, ensure_ascii=False).encode() + b"\n" for row in json.loads(data)["rows"]
+        )
     if file == Path("-"):
         sys.stdout.buffer.write(data)
     else:

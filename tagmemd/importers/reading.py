@@ -112,7 +112,7 @@ class Reader:
                 return exports.read_json_rows(rows, name)
             parts = [document.get(key) for key in ("entities", "relations", "entries")]
             listed = [item for part in parts if isinstance(part, list) for item in part] or [document]
-        if listed and isinstance(listed[0], dict) and {"内容", "content"} & listed[0].keys():
+        if listed and _is_row(listed[0]):
             return exports.read_json_rows(listed, name)
         if text.count("\n") > MAX_ROWS and listed is None:
             raise Refusal("SOURCE_TOO_MANY_ROWS", say("library.too_many_rows", name=name, limit=MAX_ROWS))
@@ -123,6 +123,8 @@ class Reader:
                 Record(at, item if isinstance(item, dict) else None, "") for at, item in enumerate(listed, 1)
             ]
         )
+        if records and _is_row(records[0].fields):
+            return exports.read_json_rows([record.fields or record.raw for record in records], name)
         if any(map(graph.is_graph_record, records)):
             return graph.read_graph(records, self._blank()._replace(project=self.project_of(None)))
         if records and not any(record.text("text") for record in records):
@@ -144,3 +146,7 @@ class Reader:
             or (folder and self.workspaces.projects([folder])[folder])
             or self._dictionary.universal
         )
+
+
+def _is_row(item: object) -> bool:
+    return isinstance(item, dict) and ("内容" in item or "content" in item)

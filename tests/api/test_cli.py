@@ -49,6 +49,16 @@ def test_an_export_takes_its_format_from_the_option_or_else_the_files_ending(ser
     assert "a.csv" in served.cli("export", tmp_path / "a.xlsx").stderr
 
 
+def test_a_json_lines_export_comes_back(served, tmp_path):
+    served.write("A first line\nand a second")
+    served.write("Another row of lines")
+    served.cli("export", tmp_path / "o.jsonl")
+    rows = list(map(json.loads, (tmp_path / "o.jsonl").read_bytes().splitlines()))
+    assert rows[-2]["内容"] == "A first line\nand a second"
+    plan = json.loads(served.cli("import", tmp_path / "o.jsonl", "--json").stdout)
+    assert (plan["counts"]["duplicate"], plan["changes"]) == (len(rows), False)
+
+
 def test_text_that_starts_with_a_dash_is_explained(served):
     assert "tagmemd write -- " in served.cli("write", "--force is never allowed").stderr
     assert served.cli("write", "--", "--force is never allowed").returncode == 0
