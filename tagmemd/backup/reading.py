@@ -1,7 +1,7 @@
 """The questions that a person asks of the history: what happened, what differs, and what became of an entry."""
 
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 from tagmemd.backup import versions
@@ -11,6 +11,7 @@ from tagmemd.backup.story import MOST_LISTED, Snapshot
 from tagmemd.backup.timeline import parse_day
 from tagmemd.backup.versions import NOTHING, Version
 from tagmemd.engine.change import RowChange, compare
+from tagmemd.engine.ids import stored_id
 from tagmemd.engine.layout import CSV
 from tagmemd.errors import Refusal
 from tagmemd.messages import say
@@ -117,11 +118,7 @@ def life(history: History, entry_id: str, offset: int, limit: int) -> dict[str, 
 
 
 def known_id(history: History, typed: str) -> str:
-    """The id as it is stored. A deleted entry's is taken as typed, but for the case of its first letter."""
-    with suppress(Refusal):
-        return history.library.table.get(typed).id
-    typed = typed.strip().strip("[]")
-    return f"M{typed[1:]}" if typed.startswith("m-") else typed
+    return stored_id(typed, history.library.table.by_id)
 
 
 def events(history: History, ids: Collection[str]) -> Iterator[tuple[Snapshot, list[RowChange]]]:

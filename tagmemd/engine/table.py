@@ -6,6 +6,7 @@ from operator import attrgetter
 from typing import Any, TypeVar
 
 from tagmemd.engine.entry import ARCHIVED, SUPERSEDED, Entry
+from tagmemd.engine.ids import stored_id
 from tagmemd.engine.links import superseded_ids
 from tagmemd.engine.texts import Texts
 from tagmemd.errors import Refusal
@@ -44,10 +45,10 @@ class Table:
                 self.successors.setdefault(target, []).append(entry.id)
 
     def get(self, entry_id: str) -> Entry:
-        entry_id = entry_id.strip().strip("[]")
+        entry_id = stored_id(entry_id, self.by_id)
         if not entry_id:
             raise Refusal("NO_TARGET", say("entries.no_target"))
-        if entry := self.by_id.get(entry_id) or self.by_id.get(entry_id.capitalize()):
+        if entry := self.by_id.get(entry_id):
             return entry
         raise Refusal("NOT_FOUND", say("entries.not_found", id=entry_id[:60]))
 

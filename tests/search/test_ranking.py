@@ -93,6 +93,12 @@ def test_an_id_comes_before_entries_that_mention_it(shelf, ready):
     assert shelf.find("my own id, typed into a spreadsheet")[0] == shelf.find("pnpm")[0] == PNPM
 
 
+def test_an_id_is_found_without_its_machines_suffix(shelf):
+    shelf.add(PORT, id="M-20270102-006-fpmz")
+    shelf.add(PNPM, id="M-20270102-0061-fpmz")
+    assert shelf.find("20270102-6") == shelf.find("M-20270102-006") == [PORT]
+
+
 @pytest.mark.parametrize("field", ["keywords", "context", "reason", "note", "tool", "project"])
 def test_searches_the_other_fields(shelf, field):
     shelf.add(PORT, **{field: "zanzibar"})

@@ -143,7 +143,7 @@ def test_a_deleted_entry_can_still_be_purged(machine, tmp_path):
     a = machine("a")
     entry = a.write("My home is at 12 Zebra Lane")
     retiring.delete(a.library, [entry.id])
-    a.purge.run(entry.id, whole=True, apply=True)
+    a.purge.run(f"[{entry.id.lower()}]", whole=True, apply=True)
     assert traces(tmp_path, "Zebra") == []
     with pytest.raises(Refusal) as refusal:
         a.purge.run("M-20200101-001")

@@ -14,6 +14,7 @@ from tagmemd.backup.sync.service import Sync
 from tagmemd.engine import retiring
 from tagmemd.engine.cards import Cards
 from tagmemd.engine.dictionary import Dictionary
+from tagmemd.engine.ids import stored_id
 from tagmemd.engine.layout import CSV, DICTIONARY
 from tagmemd.engine.search import Finder
 from tagmemd.errors import Refusal
@@ -56,7 +57,7 @@ class Purge:
             # A purge would erase the commit that an interrupted merge still needs.
             self._sync.finish_merge()
             report(say("purge.searching"), 0, 4)
-            redaction = self._survey(entry_id.strip().strip("[]"), text.strip(), whole)
+            redaction = self._survey(stored_id(entry_id, self._library.table.by_id), text.strip(), whole)
             found = self._in_files(redaction)
             is_found = bool(found["files"]) or self._unfinished.exists()
             if not (apply and is_found):

@@ -1,7 +1,7 @@
 """Search over a library's entries."""
 
 import re
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import lru_cache, partial
 from operator import itemgetter
 from typing import NamedTuple
@@ -11,6 +11,7 @@ from tagmemd.engine import secrets
 from tagmemd.engine.change import Change
 from tagmemd.engine.entry import BURIED, COLUMNS, PINNED, UNIVERSAL, Entry
 from tagmemd.engine.filters import Clause, Filter, Test
+from tagmemd.engine.ids import named_ids
 from tagmemd.engine.library import Library
 from tagmemd.engine.links import superseded_ids
 from tagmemd.engine.projects import universal_names
@@ -20,9 +21,6 @@ from tagmemd.engine.search.semantic import Meaning
 from tagmemd.engine.search.tokeniser import narrow
 
 _ID = re.compile(r"(M-\d{8}-)(\d{1,9})(-[a-z0-9]+)?", re.ASCII)
-# An id as people type it: in any case, without its M or its leading zeros.
-_TYPED_ID = re.compile(r"(?<!\d)(\d{8})-(\d{1,9})(-[a-z0-9]+)?", re.ASCII)
-_MOST_IDS = 50
 _DISTANCE = {PINNED: 1.02, BURIED: 0.95}
 _OWN_PROJECT, _ANY_PROJECT = 1.1, 1.05
 _RETIRED = 0.9
@@ -85,7 +83,7 @@ class Finder:
             retired=chosen.retired,
             tags=tags,
             prefer=partial(self._preference, projects),
-            first=[key for key in _named_ids(query) if key in by_id],
+            first=named_ids(narrow(query), by_id, self._library.table.entries),
         )
         return Ranking(total, self._hits(matches))
 
@@ -184,14 +182,6 @@ def _tag_tests(clauses: Sequence[Clause]) -> TagTests:
         for place, column in enumerate(_TAGGED)
         if columns == {column}
     ]
-
-
-def _named_ids(query: str) -> Iterator[str]:
-    query = narrow(query)
-    # An id typed into the file by hand can have any shape, but is only recognised alone.
-    yield query.strip().strip("[]")
-    for day, number, suffix in _TYPED_ID.findall(query.lower())[:_MOST_IDS]:
-        yield f"M-{day}-{number:0>3}{suffix}"
 
 
 def _neighbours(key: str) -> list[str]:
