@@ -119,6 +119,17 @@ def test_a_secret_typed_by_hand_is_masked_for_models_until_marked_harmless(serve
     assert SECRET in served.tool("memory_recall", query="narwhal")["text"]
 
 
+def test_a_long_entry_comes_whole_by_id_or_says_how_to_get_the_rest(served):
+    text = "quokka " + "step by step " * 300 + "the end"
+    long = served.tool("memory_write", content=text, **FIELDS)["data"]["id"]
+    assert text in served.tool("memory_recall", query="quokka")["text"]
+    served.write(f"quokka, see {long}")
+    listed = served.tool("memory_recall", query="quokka")["text"]
+    assert "the end" not in listed and f"with the query {long}" in listed
+    by_id = served.tool("memory_recall", query=f"{long} quokka")
+    assert len(by_id["data"]["hits"]) == 2 and text in by_id["text"] and "Cut short" not in by_id["text"]
+
+
 def test_replies_are_bounded(served):
     for n in range(12):
         served.write(f"ocelot {n} " + "很长的内容 ``` " * 1500, reason="长" * 5000)

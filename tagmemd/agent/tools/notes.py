@@ -7,7 +7,7 @@ from pydantic import BeforeValidator, Field
 
 from tagmemd.agent.memory import Memory, Session
 from tagmemd.agent.tool import Arguments, Result, Text, Tool, named
-from tagmemd.agent.tools.reading import MAX_REPLY_CHARS
+from tagmemd.agent.tools.reading import MAX_REPLY_CHARS, cut_notice
 from tagmemd.engine import cells, checks, notes, retiring, writing
 from tagmemd.engine.entry import EXTERNAL, PINNED, SAID, Entry, split_list
 from tagmemd.engine.projects import universal_names
@@ -100,9 +100,10 @@ def _item(entry: Entry, universal: frozenset[str], room: int) -> dict[str, Any]:
 
 def _line(entry: Entry, item: dict[str, Any]) -> str:
     marks = "|".join(filter(None, [item["scope"], item["importance"], ",".join(item["tags"])]))
-    warning = [say("tools.external")] if entry.source == EXTERNAL else []
+    remarks = [say("tools.external")] if entry.source == EXTERNAL else []
+    remarks += cut_notice(entry, item["text"])
     # Indented, a stored line cannot pass for the start of another note.
-    return "\n  ".join([*f"[{entry.id}] [{marks}] {item['text']}".splitlines(), *warning])
+    return "\n  ".join([*f"[{entry.id}] [{marks}] {item['text']}".splitlines(), *remarks])
 
 
 def _remember(memory: Memory, session: Session, arguments: Remember) -> Result:

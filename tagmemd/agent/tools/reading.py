@@ -9,7 +9,7 @@ from pydantic import NonNegativeInt
 
 from tagmemd.agent.memory import Memory, Session
 from tagmemd.agent.tool import Arguments, Result, Text, Tool, named
-from tagmemd.engine import listing, recall
+from tagmemd.engine import checks, listing, recall
 from tagmemd.engine.dictionary import Dictionary
 from tagmemd.engine.entry import EXTERNAL, Entry, cell_reader
 from tagmemd.engine.export import export_text
@@ -24,7 +24,7 @@ from tagmemd.text import shorten
 
 MAX_REPLY_CHARS = 30_000
 _MOST_HITS, _MOST_HITS_FOR_ALL = 50, 200
-_BRIEF_CHARS = 600
+_BRIEF_CHARS, _WHOLE_CHARS = 600, MAX_REPLY_CHARS - 1000
 
 
 class Recall(Arguments):
@@ -63,12 +63,16 @@ def _recall(memory: Memory, session: Session, arguments: Recall) -> Result:
 
     share = MAX_REPLY_CHARS // len(entries)
     longest = max(200, share - 1000) if arguments.detail else min(_BRIEF_CHARS, share)
+    query = arguments.query.casefold()
+    asked_for = [entry.id for entry in entries if len(entries) == 1 or entry.id.casefold() in query]
     layout = _layout(library.dictionary, arguments.detail, language())
     blocks: list[str] = []
     hits, room = [], MAX_REPLY_CHARS
     for entry in entries:
-        safe = _cut(mask_entry(entry), longest)
+        masked = mask_entry(entry)
+        safe = _cut(masked, _WHOLE_CHARS // len(asked_for) if entry.id in asked_for else longest)
         block = _hit(library, safe, layout, arguments.detail)
+        block = "\n  ".join([block, *cut_notice(masked, safe.content)])
         if (room := room - len(block)) < 0 and blocks:
             break
         blocks.append(block)
@@ -77,6 +81,14 @@ def _recall(memory: Memory, session: Session, arguments: Recall) -> Result:
     return Result(
         "\n".join([say("tools.found", total=total), *blocks, *ending]), {"total": total, "hits": hits}
     )
+
+
+def cut_notice(entry: Entry, shown: str) -> list[str]:
+    """How to get the rest, if `shown` is not all of its content."""
+    if shown == entry.content:
+        return []
+    key = "tools.cut" if len(shown) < _WHOLE_CHARS else "tools.cut_too_long"
+    return [say(key, id=checks.quoted(entry.id), count=len(entry.content))]
 
 
 def _cut(entry: Entry, limit: int) -> Entry:
@@ -136,13 +148,15 @@ def _export(memory: Memory, session: Session, arguments: Export) -> Result:
         chosen = compile_filter({"状态": arguments.status}, library, memory.projects)
         entries = list(listing.passing(library.table, chosen))
     shown: list[Entry] = []
-    room = MAX_REPLY_CHARS
+    room, notices = MAX_REPLY_CHARS, []
     for entry in entries[arguments.offset : arguments.offset + 1000]:
-        safe = _cut(mask_entry(entry), MAX_REPLY_CHARS // 2)
+        masked = mask_entry(entry)
+        safe = _cut(masked, MAX_REPLY_CHARS // 2)
         room -= sum(map(len, safe)) + (250 if arguments.format == "json" else 30)
         if room < 0 and shown:
             break
         shown.append(safe)
+        notices += cut_notice(masked, safe.content)
     body = export_text(library, shown, arguments.format).rstrip("\n")
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", body))])
     lines = [
@@ -150,6 +164,7 @@ def _export(memory: Memory, session: Session, arguments: Export) -> Result:
         f"{fence}{arguments.format}",
         body,
         fence,
+        *notices,
     ]
     if (reached := arguments.offset + len(shown)) < len(entries):
         lines.append(say("tools.export_more", offset=reached))
