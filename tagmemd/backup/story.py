@@ -19,7 +19,7 @@ MOST_LISTED = 200
 # These grow by themselves as memories are looked for and used. Nobody means them by "the last change".
 LOGS = frozenset({MISSES, LEDGER, f"{CARDS}/usage.log"})
 REST: tuple[str, ...] = ()
-_TRAILER = re.compile(r"^(Stamp|Entries|Rows|Ids|Steps|Undoes): ?(.*)$", re.MULTILINE)
+TRAILER = re.compile(r"^(Stamp|Entries|Rows|Ids|Steps|Undoes|Machine): ?(.*)$", re.MULTILINE)
 _PARENT = re.compile(r"^parent (\w{40})$", re.MULTILINE)
 _COMMITTED = re.compile(r"^committer .* (\d+) ([+-]\d{4})$", re.MULTILINE)
 _ROWS = re.compile(r"\+(\d{1,9}) ~(\d{1,9}) -(\d{1,9})")
@@ -52,7 +52,7 @@ class Snapshot(NamedTuple):
     def of(cls, commit: str, raw: bytes) -> "Snapshot":
         head, _, message = raw.decode(errors="replace").partition("\n\n")
         label, _, body = message.strip().partition("\n")
-        trailers = dict(_TRAILER.findall(body.rpartition("\n\n")[2]))
+        trailers = dict(TRAILER.findall(body.rpartition("\n\n")[2]))
         at = _time_in(head)
         rows = _ROWS.fullmatch(trailers.get("Rows", ""))
         tally = tuple(map(int, rows.groups())) if rows else None

@@ -58,6 +58,10 @@ class Entry(NamedTuple):
         cells.update(self.extra)
         return cells
 
+    def joined(self, separator: str) -> str:
+        """All its cells as one text, to look through at once."""
+        return separator.join([*self[:-1], *dict(self.extra).values()] if self.extra else self[:-1])
+
     def with_cells(self, cells: Mapping[str, str]) -> "Entry":
         merged = self.cells() | dict(cells)
         standard = [merged.pop(column) for column in COLUMNS]

@@ -51,7 +51,7 @@ def page(
 
 
 def _holding(entries: Sequence[Entry], needle: str) -> list[Entry]:
-    texts = ("\0".join([*e[:-1], *dict(e.extra).values()] if e.extra else e[:-1]) for e in entries)
+    texts = (entry.joined("\0") for entry in entries)
     # Folding the case takes most of the time, and a Chinese word or a number has none.
     if needle == needle.upper():
         found = (needle in text for text in texts)

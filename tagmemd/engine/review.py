@@ -11,6 +11,7 @@ from tagmemd.engine.entry import DISTILLED, Entry
 from tagmemd.engine.grouping import grouped
 from tagmemd.engine.library import Library
 from tagmemd.engine.links import COMPANION, linked_ids
+from tagmemd.engine.merging.dictionary import CONFLICTS
 from tagmemd.engine.secrets import mask
 from tagmemd.engine.story import title
 from tagmemd.engine.strength import (
@@ -48,7 +49,7 @@ def inventory(library: Library, limit: int = 200, offset: int = 0) -> dict[str, 
         "召回失败未补": [{key: mask(cell) for key, cell in miss._asdict().items()} for miss in recent],
         "冲突候选": [_conflict_item(conflict) for conflict in conflicts[part]],
         # Dictionary keys that two synced machines set differently.
-        "syncConflicts": library.dictionary.raw.get("syncConflicts", []),
+        CONFLICTS: library.dictionary.raw.get(CONFLICTS, []),
         "统计": {
             "生效条目": len(table.live()),
             "衰减候选": faded_count,

@@ -130,18 +130,14 @@ def mask(text: str) -> str:
 
 def find_in_entry(entry: Entry) -> dict[str, list[Secret]]:
     """The secrets of each column that has any."""
-    if not find(_all_text(entry)):
+    if not find(entry.joined("\n")):
         return {}
     return {column: found for column, cell in entry.cells().items() if (found := find(cell))}
 
 
 def may_hold(entry: Entry) -> bool:
     """False only if it has nothing like a secret, not even a false alarm."""
-    return _has_hint(_all_text(entry).encode(errors="replace").lower())
-
-
-def _all_text(entry: Entry) -> str:
-    return "\n".join([*entry[:-1], *(value for _, value in entry.extra)])
+    return _has_hint(entry.joined("\n").encode(errors="replace").lower())
 
 
 def mask_entry(entry: Entry) -> Entry:

@@ -7,6 +7,7 @@ import re
 from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Iterable, Iterator, Mapping
 
+from tagmemd.backup.story import TRAILER
 from tagmemd.backup.sync.leaks import decoded
 from tagmemd.engine import cells, secrets
 from tagmemd.engine.entry import Entry
@@ -33,7 +34,6 @@ _STRUCTURE = {
     "最后强化",
     "使用次数",
 }
-_TRAILER = re.compile(r"(Stamp|Entries|Rows|Ids|Steps|Undoes|Machine): ")
 
 
 class Redaction:
@@ -85,7 +85,7 @@ class Redaction:
         def cleaned(line: str) -> str:
             return self._prose(title.sub(untitled, line) if self.whole else line)
 
-        return "\n".join(line if _TRAILER.match(line) else cleaned(line) for line in text.split("\n"))
+        return "\n".join(line if TRAILER.match(line) else cleaned(line) for line in text.split("\n"))
 
     def file(self, name: str, data: bytes) -> bytes:
         if name.endswith(".csv") and not self.may_be_in(data):

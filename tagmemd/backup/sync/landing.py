@@ -3,18 +3,17 @@
 from contextlib import AbstractContextManager
 
 from tagmemd.backup.rows import entries_after
+from tagmemd.backup.story import LOGS
 from tagmemd.backup.sync.planning import Plan
 from tagmemd.engine import story
 from tagmemd.engine.batch import Batch, Rewrite
-from tagmemd.engine.cards import USAGE
-from tagmemd.engine.layout import CSV, DICTIONARY, LEDGER, MISSES, read_if_present
+from tagmemd.engine.layout import CSV, DICTIONARY, read_if_present
 from tagmemd.engine.library import Library
 from tagmemd.engine.set_aside import set_aside
 from tagmemd.engine.table import Table
 from tagmemd.messages import say
 
 _MOST_APPENDED = 20
-_LOGS = (LEDGER, USAGE, MISSES)
 
 
 class Landing:
@@ -39,7 +38,7 @@ class Landing:
 
     def staging(self) -> AbstractContextManager[Batch]:
         """All but the logs, which may yet be added to."""
-        files = {path: data for path, data in self._plan.changed.items() if path not in (CSV, *_LOGS)}
+        files = {path: data for path, data in self._plan.changed.items() if path not in (CSV, *LOGS)}
         rows = self._plan.rows if self._rewrite else ()
         return self._library.staging(rows, {} if self._must_parse else files, self._rewrite)
 
@@ -55,7 +54,7 @@ class Landing:
             return None
         if self._must_parse and len(table.entries) != plan.look.count:
             return None
-        logs = {path: data for path, data in plan.changed.items() if path in _LOGS}
+        logs = {path: data for path, data in plan.changed.items() if path in LOGS}
         for path in plan.changed.keys() - {CSV}:
             was, found = plan.local.get(path), read_if_present(library.layout.root / path)
             if path == DICTIONARY and library.dictionary_file.problem:
