@@ -3,10 +3,23 @@
 import errno
 from typing import TYPE_CHECKING, Any
 
-from tagmemd.messages import say
+from tagmemd.messages import catalogue, language, say
 
 if TYPE_CHECKING:
     from pydantic import ValidationError
+    from pydantic_core import ErrorDetails
+
+# pydantic's kinds of error that share another's message.
+_SAME_REASON = {
+    "int_parsing": "int_type",
+    "int_from_float": "int_type",
+    "float_parsing": "float_type",
+    "bool_parsing": "bool_type",
+    "tuple_type": "list_type",
+    "model_type": "dict_type",
+    "model_attributes_type": "dict_type",
+    "enum": "literal_error",
+}
 
 
 class Refusal(Exception):
@@ -45,7 +58,16 @@ def from_os_error(error: OSError | Refusal) -> Refusal:
 def explain(error: "ValidationError") -> str:
     """Each bad key and what it needs. Values are left out: one may be a secret."""
     problems = (
-        f"{'.'.join(map(str, problem['loc']))[:80]}: {problem['msg']}".removeprefix(": ")
+        f"{'.'.join(map(str, problem['loc']))[:80]}: {_reason(problem)}".removeprefix(": ")
         for problem in error.errors(include_input=False)[:10]
     )
     return "; ".join(problems)
+
+
+def _reason(problem: "ErrorDetails") -> str:
+    kind, limits = _SAME_REASON.get(problem["type"], problem["type"]), problem.get("ctx", {})
+    if f"reason_{kind}" not in catalogue(language(), "base"):
+        return problem["msg"].removeprefix("Value error, ")
+    if "expected" in limits:
+        limits = {"expected": limits["expected"].replace("' or '", "', '")}
+    return say(f"base.reason_{kind}", **limits)
