@@ -6,6 +6,7 @@ import re
 import threading
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -26,11 +27,13 @@ class Line(NamedTuple):
     kind: str
 
 
-@dataclass(slots=True)
-class Use:
-    count: int = 0
+class Use(NamedTuple):
+    times: int = 0
     last: str = ""
-    projects: list[str] = field(default_factory=list)
+    projects: tuple[str, ...] = ()
+
+
+UNUSED = Use()
 
 
 def read_lines(data: bytes, name: object = "reinforce.log") -> list[Line]:
@@ -90,13 +93,13 @@ class _Tally:
         with self.lock:
             while self.unread:
                 for line in _lines(self.unread[0].decode()):
-                    self._count(line)
+                    self.uses[line.id] = _counted(self.uses.get(line.id, UNUSED), *line[1:])
                 del self.unread[0]
 
-    def _count(self, line: Line) -> None:
-        use = self.uses.get(line.id) or self.uses.setdefault(line.id, Use())
-        if line.kind == REINFORCE:
-            use.count += 1
-            use.last = max(use.last, line.date)
-        elif line.project and line.project not in use.projects:
-            use.projects.append(line.project)
+
+# So that entries which were used alike share one value.
+@lru_cache(1024)
+def _counted(use: Use, day: str, project: str, kind: str) -> Use:
+    if kind == REINFORCE:
+        return Use(use.times + 1, max(use.last, day), use.projects)
+    return use if not project or project in use.projects else use._replace(projects=(*use.projects, project))

@@ -8,14 +8,13 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from tagmemd.engine.entry import EPISODE, FIXED, PINNED, PROCEDURE, Entry, split_list
-from tagmemd.engine.ledger import Ledger, Use
+from tagmemd.engine.ledger import UNUSED, Ledger
 from tagmemd.messages import say
 
 FADED_BELOW = 0.1
 PROMOTE_AT_PROJECTS = 3
 _GAIN_PER_USE = 0.3
 _HALF_LIFE_DAYS = {EPISODE: 30, PROCEDURE: 120}
-_UNUSED = Use()
 # Entries that agree in these cells, and were never used, are equally strong.
 strength_cells = attrgetter("date", "reinforced", "strength", "depth", "distance", "kind")
 
@@ -29,7 +28,7 @@ class Strength(NamedTuple):
 
 
 def strength_of(entry: Entry, ledger: Ledger, now: float | None = None) -> Strength:
-    use = ledger.uses.get(entry.id, _UNUSED)
+    use = ledger.uses.get(entry.id, UNUSED)
     last = max(entry.reinforced, use.last) or entry.date
     start = _local_midnight(last)
     age = (
@@ -39,16 +38,16 @@ def strength_of(entry: Entry, ledger: Ledger, now: float | None = None) -> Stren
     )
     if entry.distance == PINNED or entry.kind == FIXED or not last:
         return Strength(1.0, last, age)
-    base = min(1.0, max(0.0, _number(entry.strength, 1.0)) + _GAIN_PER_USE * use.count)
+    base = min(1.0, max(0.0, _number(entry.strength, 1.0)) + _GAIN_PER_USE * use.times)
     return Strength(base * 2 ** -max(age or 0.0, 0.0), last, age)
 
 
 def use_count(entry: Entry, ledger: Ledger) -> int:
-    return max(0, int(_number(entry.uses, 0.0))) + ledger.uses.get(entry.id, _UNUSED).count
+    return max(0, int(_number(entry.uses, 0.0))) + ledger.uses.get(entry.id, UNUSED).times
 
 
 def verified_projects(entry: Entry, ledger: Ledger) -> list[str]:
-    names = [*split_list(entry.verified), *ledger.uses.get(entry.id, _UNUSED).projects]
+    names = [*split_list(entry.verified), *ledger.uses.get(entry.id, UNUSED).projects]
     return sorted({name.casefold(): name for name in reversed(names)}.values())
 
 

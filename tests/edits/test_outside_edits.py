@@ -288,4 +288,4 @@ def test_a_ledger_saved_in_another_encoding_can_still_be_added_to(bench, old, ta
     bench.library.layout.ledger.write_bytes(f"{old[0]},2026/10/1,报表,verify\r\n".encode(encoding))
     take_in()
     writing.mark_used(bench.library, old[0], "视觉")
-    assert bench.reopen().ledger.uses[old[0]].projects == ["报表", "视觉"]
+    assert bench.reopen().ledger.uses[old[0]].projects == ("报表", "视觉")

@@ -90,7 +90,7 @@ def test_undoing_a_restore_brings_back_its_uses_beside_later_ones(rig):
     writing.mark_used(rig.library, entry_id)
     undo(rig.history)
     assert rig.contents == ["one", "two"]
-    assert len(rig.files()[LEDGER].splitlines()) == rig.library.ledger.uses[entry_id].count == 6
+    assert len(rig.files()[LEDGER].splitlines()) == rig.library.ledger.uses[entry_id].times == 6
 
 
 def test_undo_does_not_reverse_a_purge_whose_text_the_history_still_holds(rig):

@@ -55,7 +55,7 @@ class Machine(Bench):
         return sorted(entry.content for entry in self.library.table.entries)
 
     def uses(self, entry_id):
-        return self.library.ledger.uses[entry_id].count
+        return self.library.ledger.uses[entry_id].times
 
 
 def converge(*machines):

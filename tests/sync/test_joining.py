@@ -59,7 +59,7 @@ def test_libraries_that_grew_apart_are_previewed_then_merged(machine, remote):
     assert table.entries[:3] == theirs
     assert table.get(plan["newIds"][old.id]).content == "Port is 80"
     assert [entry.content for entry in table.live()[3:]] == ["Port is 443"]
-    assert {key: use.count for key, use in c.library.ledger.uses.items()} == {table.live()[-1].id: 1}
+    assert {key: use.times for key, use in c.library.ledger.uses.items()} == {table.live()[-1].id: 1}
     assert b.alert_codes() == []
 
 

@@ -193,7 +193,7 @@ class Indexer:
 
     def _commit_batch(self) -> None:
         with self._state:
-            known = self._pending.snapshot
+            known, waiting = self._pending.snapshot, len(self._pending) + len(self._arriving)
             drafts = dict(islice(self._pending.drafts().items(), _BATCH))
             arriving = dict.fromkeys(islice(self._arriving, _BATCH - len(drafts)))
         batch = list(({key: Draft(key, self._read) for key in arriving} | drafts).values())
@@ -202,9 +202,8 @@ class Indexer:
                 del batch[start:]
                 break
             with self._turn:
-                self._store.put(
-                    ((draft.key, draft.record()) for draft in batch[start : start + _SLICE]), known
-                )
+                records = ((draft.key, draft.record()) for draft in batch[start : start + _SLICE])
+                self._store.put(records, known, waiting)
             # Locks are not fair: without a pause, a waiting search would never get its turn.
             time.sleep(0.001)
         self._store.commit()

@@ -197,8 +197,8 @@ class Store:
             self._index.reload()
             return Snapshot(self._index.searcher())
 
-    def put(self, records: Iterable[tuple[str, Record | None]], known: Snapshot) -> None:
-        """Add, replace or remove documents. Nothing shows until `commit`."""
+    def put(self, records: Iterable[tuple[str, Record | None]], known: Snapshot, waiting: int) -> None:
+        """Add, replace or remove some of the `waiting` documents. Nothing shows until `commit`."""
         with _GUARD:
             # A writer has threads and a buffer, so there is one only while there is work.
             self._writer = self._writer or self._index.writer(_WRITER_BYTES, 1)
@@ -206,7 +206,7 @@ class Store:
                 if known.holds(key):
                     self._writer.delete_documents_by_term("key", key)
                 if record:
-                    self._writer.add_document(_stored(key, record, known.size < _MOST_PASSAGES))
+                    self._writer.add_document(_stored(key, record, known.size + waiting < _MOST_PASSAGES))
 
     def commit(self) -> None:
         writer, self._writer = self._writer, None
