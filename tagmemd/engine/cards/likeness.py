@@ -22,6 +22,8 @@ _HINT = 0.5
 # A trigger that more cards have names a subject, not a task.
 _MOST_HOLDERS = 2
 _SKETCH_BITS = 509
+# Of the terms of two related descriptions together, at least this share is in both. Lowered against rounding.
+_RELATED_SHARE = RELATED / (1 + RELATED) - 1e-9
 
 _FILLER = """card task note memory fix bug impl implementation issue problem error the and for with from how to
 of in on dsh plugin flow process step guide"""
@@ -105,16 +107,14 @@ def alike(card: Card, others: Collection[Compared]) -> list[Likeness]:
             typed = [spelled[key] for key in spelled if key in shared]
             yield _trigger_score(shared, own, other), "cards.like_triggers", typed
 
-    # Some of its own terms fall on one bit, so fewer bits than terms may be shared.
-    sketch = own.sketch
-    least_bits = RELATED * len(own.description) - (len(own.description) - sketch.bit_count())
+    # Some of its own terms fall on one bit, so that many more terms than bits may be shared.
+    sketch, size = own.sketch, len(own.description)
+    merged = size - sketch.bit_count()
     found = []
     for other, its in zip(others, profiles, strict=True):
-        if (
-            (sketch & its.sketch).bit_count() < least_bits
-            and name.isdisjoint(its.name)
-            and rare.isdisjoint(its.triggers)
-        ):
+        most_shared = (sketch & its.sketch).bit_count() + merged
+        is_far = most_shared < _RELATED_SHARE * (size + len(its.description))
+        if is_far and name.isdisjoint(its.name) and rare.isdisjoint(its.triggers):
             continue
         if telling := [(score, key, list(what)) for score, key, what in signs(its) if score >= RELATED]:
             found.append((max(score for score, _, _ in telling), other.card, telling))
