@@ -12,10 +12,12 @@ import click
 from tagmemd.cli import options
 from tagmemd.cli.output import finish, print_json, print_table, show
 from tagmemd.client import Client
+from tagmemd.engine.entry import UNIVERSAL
+from tagmemd.engine.vocabulary import shown_value
 from tagmemd.messages import say
 
 _TIERS = ["recent", "past", "old", "ancient", "forgotten"]
-_SHOWN = "name description whenToUse triggers tags status published revision updated hits assets path"
+_SHOWN = "name project description whenToUse triggers tags status published revision updated hits assets path"
 _NAME = click.argument("name")
 
 
@@ -32,7 +34,7 @@ class _Project:
         return Client.connect().post(f"/cards/{route}", self._place | body)
 
     def download(self, name: str, path: str) -> bytes:
-        return Client.connect().download("/cards/asset", **self._place, name=name, path=path)
+        return Client.connect().download("/cards/asset", **self._place, name=name, path=path, universal=True)
 
 
 @click.group()
@@ -46,9 +48,10 @@ def _command(name: str) -> Callable[[Callable[..., None]], click.Command]:
 
 
 def _print_rows(rows: list[dict[str, Any]], last: str = "description") -> None:
+    shared = f" ({shown_value('项目', UNIVERSAL)})"
     cells = (
         [
-            row["name"] + " *" * row["published"],
+            row["name"] + " *" * row["published"] + shared * (row["project"] == UNIVERSAL),
             row["status"],
             row["ageLabel"],
             row["hits"],
@@ -67,7 +70,7 @@ def _saved(reply: dict[str, Any], as_json: bool) -> None:
 @click.option("--tier", "tiers", multiple=True, type=click.Choice(_TIERS))
 @options.limit(50, 100_000)
 def list_cards(project: _Project, tiers: tuple[str, ...], limit: int, as_json: bool) -> None:
-    found = project.get("cards", tiers=",".join(tiers) or "all", limit=limit)
+    found = project.get("cards", tiers=",".join(tiers) or "all", limit=limit, universal=True)
     if as_json:
         print_json(found)
         return
@@ -87,11 +90,12 @@ def list_projects(project: _Project, as_json: bool) -> None:
 @_command("show")
 @_NAME
 def show_card(project: _Project, name: str, as_json: bool) -> None:
-    found = project.get("card", name=name)
+    found = project.get("card", name=name, universal=True)
     if as_json:
         print_json(found)
         return
     row = found["card"] | {"path": found["path"], "assets": [asset["path"] for asset in found["assets"]]}
+    row["project"] = shown_value("项目", row["project"])
     print_table(
         [],
         (
@@ -108,7 +112,7 @@ def show_card(project: _Project, name: str, as_json: bool) -> None:
 @click.option("--regex", is_flag=True)
 @options.limit(20, 1000)
 def search_cards(project: _Project, query: tuple[str, ...], regex: bool, limit: int, as_json: bool) -> None:
-    found = project.get("search", q=" ".join(query)[:8000], regex=regex, limit=limit)
+    found = project.get("search", q=" ".join(query)[:8000], regex=regex, limit=limit, universal=True)
     if found["matches"] and not as_json:
         _print_rows(found["matches"], "snippet")
     else:
@@ -140,9 +144,9 @@ def save_card(project: _Project, file: IO[bytes] | None, as_json: bool, **fields
 @_command("edit")
 @_NAME
 def edit_card(project: _Project, name: str, as_json: bool) -> None:
-    found = project.get("card", name=name)
+    found = project.get("card", name=name, universal=True)
     click.edit(filename=found["path"])
-    edited = project.get("card", name=name)
+    edited = project.get("card", name=name, universal=True)
     is_same = edited["card"]["revision"] == found["card"]["revision"]
     finish(edited, as_json, say("cards.cli_unchanged" if is_same else "cards.updated", **edited["card"]))
 

@@ -138,6 +138,20 @@ def test_settings_apply_at_once(served):
     assert not served.post("/cards/capture", turn)["text"]
 
 
+def test_the_command_line_finds_a_universal_card_in_a_project(served, tmp_path):
+    def card(*arguments):
+        return served.cli("card", *arguments, cwd=tmp_path)
+
+    served.post("/cards/save", {"name": "uni", "description": "Groom a yak", "body": "Comb it"})
+    try:
+        assert "Comb it" in card("show", "uni").stdout
+        assert "uni (universal)" in card("search", "yak").stdout
+        assert "uni (universal)" in card("list").stdout
+        assert "--project universal" in card("delete", "uni").stderr
+    finally:
+        assert served.post("/cards/delete", {"name": "uni"})["removed"] == "uni"
+
+
 def test_the_command_line(page, served, tmp_path):
     folder = tmp_path / page.project
     folder.mkdir()

@@ -2,6 +2,8 @@
 
 import base64
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, AliasChoices, BeforeValidator, ConfigDict, Field
@@ -18,6 +20,7 @@ from tagmemd.engine.cards.merging import clashes
 from tagmemd.engine.cards.shelf import Stored
 from tagmemd.engine.entry import UNIVERSAL
 from tagmemd.engine.projects import Project
+from tagmemd.errors import Refusal
 from tagmemd.messages import say
 
 # Base64 makes an asset a third larger.
@@ -44,11 +47,15 @@ class Place(Request):
         name = self.project.strip()
         return parts.projects.named(name) if name else parts.projects.of_directory(self.workspace)
 
-    def held(self, parts: Parts) -> list[Stored]:
-        return list(parts.cards.of_project(self.resolve(parts)).values())
+    def held(self, parts: Parts, *, universal: bool = False) -> list[Stored]:
+        return list(parts.cards.of_project(self.resolve(parts), universal=universal).values())
 
 
-class Listing(Place):
+class Reading(Place):
+    universal: bool = Field(False, description="Also the universal cards, as an agent sees the project.")
+
+
+class Listing(Reading):
     tiers: Annotated[list[Tier], BeforeValidator(_tiers)] = Field(default_factory=list)
     first: Annotated[str, AfterValidator(_day)] = Field("", alias="from")
     last: Annotated[str, AfterValidator(_day)] = Field("", alias="to")
@@ -59,8 +66,25 @@ class Listing(Place):
 class Named(Place):
     name: _Label
 
+    @contextmanager
+    def changing(self, parts: Parts) -> Iterator[Project]:
+        """A card that all projects share is changed only by naming that project."""
+        project = self.resolve(parts)
+        try:
+            yield project
+        except Refusal as refusal:
+            shared = not parts.cards.known(project, self.name) and parts.cards.known(Project(), self.name)
+            if refusal.code == "NOT_FOUND" and shared:
+                raise Refusal("NOT_FOUND", say("cli.universal_card", name=shared.shown.name)) from refusal
+            raise
 
-class Query(Place):
+
+class Shown(Named, Reading):
+    def card(self, parts: Parts) -> Stored:
+        return parts.cards.get(self.resolve(parts), self.name, universal=self.universal)
+
+
+class Query(Reading):
     q: str
     regex: bool = False
     limit: int = Field(50, ge=1, le=1000)
@@ -87,6 +111,10 @@ class Purge(Place):
 
 class AssetPath(Named):
     path: _Label
+
+
+class ShownAsset(Shown, AssetPath):
+    pass
 
 
 class Upload(AssetPath):
@@ -135,7 +163,8 @@ def list_cards(parts: Parts, request: Listing) -> Reply:
     settings = parts.config.current.cards
     tiers = request.tiers or (TIERS if request.first or request.last else settings.default_tiers)
     page = slice(request.offset, request.offset + request.limit)
-    return listing.listing(parts.cards, request.held(parts), tiers, request.first, request.last, page) | {
+    held = request.held(parts, universal=request.universal)
+    return listing.listing(parts.cards, held, tiers, request.first, request.last, page) | {
         "workspace": request.workspace,
         "project": request.resolve(parts).name or UNIVERSAL,
         "tierDays": settings.tier_days.model_dump(),
@@ -144,17 +173,16 @@ def list_cards(parts: Parts, request: Listing) -> Reply:
 
 
 @route("GET", "/cards/card")
-def show_card(parts: Parts, request: Named) -> Reply:
+def show_card(parts: Parts, request: Shown) -> Reply:
     """One card, with its body as Markdown and as safe HTML. This does not count as a use."""
-    return _detail(parts, parts.cards.get(request.resolve(parts), request.name))
+    return _detail(parts, request.card(parts))
 
 
 @route("GET", "/cards/search")
 def search_cards(parts: Parts, request: Query) -> Reply:
     """Full-text search in all tiers, the best match first."""
-    total, found = searching.search(
-        parts.cards, request.held(parts), request.q, request.limit, regex=request.regex
-    )
+    held = request.held(parts, universal=request.universal)
+    total, found = searching.search(parts.cards, held, request.q, request.limit, regex=request.regex)
     rows = listing.rows(parts.cards, (match.stored for match in found))
     return {
         "total": total,
@@ -166,7 +194,8 @@ def search_cards(parts: Parts, request: Query) -> Reply:
 def save_card(parts: Parts, request: Edit) -> Reply:
     """Create or edit a card. Each field that is sent stands as typed, and the others stay."""
     draft = saving.Draft(**request.model_dump(exclude={"project", "workspace", "mode", "expected_revision"}))
-    saved = saving.edit(parts.cards, request.resolve(parts), draft, request.mode, request.expected_revision)
+    with request.changing(parts) as project:
+        saved = saving.edit(parts.cards, project, draft, request.mode, request.expected_revision)
     return _detail(parts, saved.stored) | {"outcome": saved.outcome}
 
 
@@ -179,9 +208,8 @@ def render_card_body(parts: Parts, request: Markdown) -> Reply:
 @route("POST", "/cards/delete")
 def delete_card(parts: Parts, request: Removal) -> Reply:
     """Delete a card and its assets. The history keeps them."""
-    return {
-        "removed": saving.delete(parts.cards, request.resolve(parts), request.name, request.expected_revision)
-    }
+    with request.changing(parts) as project:
+        return {"removed": saving.delete(parts.cards, project, request.name, request.expected_revision)}
 
 
 @route("GET", "/cards/forgotten")
@@ -199,25 +227,24 @@ def purge_cards(parts: Parts, request: Purge) -> Reply:
 
 
 @route("GET", "/cards/asset")
-def download_asset(parts: Parts, request: AssetPath) -> Download:
+def download_asset(parts: Parts, request: ShownAsset) -> Download:
     """An asset's bytes, always as a download."""
-    stored = parts.cards.get(request.resolve(parts), request.name)
-    path = assets.find_asset(parts.cards, stored.folder, request.path)
+    path = assets.find_asset(parts.cards, request.card(parts).folder, request.path)
     return Download(assets.read_asset(parts.cards, path), "application/octet-stream", path.rpartition("/")[2])
 
 
 @route("POST", "/cards/asset", max_body=_UPLOAD_BYTES)
 def upload_asset(parts: Parts, request: Upload) -> Reply:
     """Add or replace an asset; `data` is base64. The card's revision stays."""
-    return _detail(
-        parts, saving.attach(parts.cards, request.resolve(parts), request.name, request.path, request.data)
-    )
+    with request.changing(parts) as project:
+        return _detail(parts, saving.attach(parts.cards, project, request.name, request.path, request.data))
 
 
 @route("POST", "/cards/asset/delete")
 def delete_asset(parts: Parts, request: AssetPath) -> Reply:
     """Remove an asset. The history keeps it."""
-    return _detail(parts, saving.detach(parts.cards, request.resolve(parts), request.name, request.path))
+    with request.changing(parts) as project:
+        return _detail(parts, saving.detach(parts.cards, project, request.name, request.path))
 
 
 @route("GET", "/cards/conflicts")
@@ -230,7 +257,8 @@ def list_card_conflicts(parts: Parts, request: Request) -> Reply:
 @route("POST", "/cards/false-alarm")
 def accept_card_secret(parts: Parts, request: Named) -> Reply:
     """Say that what looks like a secret in a card or its assets is harmless."""
-    health.mark_false_alarm(parts.cards, parts.cards.get(request.resolve(parts), request.name))
+    with request.changing(parts) as project:
+        health.mark_false_alarm(parts.cards, parts.cards.get(project, request.name))
     return {}
 
 
