@@ -93,6 +93,14 @@ def test_load_more_then_copy_and_export_a_selection(reader):
     assert data.startswith(codecs.BOM_UTF8) and "对账单" in data.decode() and len(data.splitlines()) == 3
 
 
+def test_export_all_includes_retired_entries(reader):
+    press(reader, "Display options")
+    with reader.expect_download() as download:
+        reader.get_by_role("menuitem", name="Export all as CSV").click()
+    text = download.value.path().read_text("utf-8-sig")
+    assert "已归档" in text and "被取代" in text
+
+
 def test_the_agents_view_shows_the_exact_text_and_what_was_left_out(reader, exhibit):
     go(reader, "agent?project=tides")
     reader.get_by_label("Trial message").fill("how do we release?")

@@ -126,7 +126,7 @@ function displayItems() {
     {
       label: t(filters().length ? 'exportFiltered' : 'exportAll'),
       icon: 'download',
-      action: () => exportCsv({ cond: condition() }),
+      action: () => exportCsv(filters().length ? { cond: condition() } : {}),
     },
     { heading: t('pageSize') },
     ...PAGE_SIZES.map((size) => ({
