@@ -7,7 +7,7 @@ from operator import attrgetter
 from typing import Any
 
 from tagmemd.engine.conflicts import Conflict, find_conflicts
-from tagmemd.engine.entry import DISTILLED, Entry
+from tagmemd.engine.entry import DISTILLED, UNIVERSAL, Entry
 from tagmemd.engine.grouping import grouped
 from tagmemd.engine.library import Library
 from tagmemd.engine.links import COMPANION, linked_ids
@@ -117,11 +117,15 @@ def _promotable(library: Library) -> list[tuple[Entry, list[str]]]:
         (e, verified_projects(e, ledger)) for e in library.table.live() if e.verified or e.id in proved
     )
     found = [(entry, projects) for entry, projects in verified if len(projects) >= PROMOTE_AT_PROJECTS]
-    return sorted(found, key=lambda pair: (-len(pair[1]), pair[0].id))
+    return sorted(found, key=lambda pair: (pair[0].project == UNIVERSAL, -len(pair[1]), pair[0].id))
 
 
 def _promotable_item(entry: Entry, projects: list[str]) -> Item:
-    return _item(entry) | {"已验证项目": list(map(mask, projects)), "项目数": len(projects)}
+    names = list(map(mask, projects))
+    # dsh-tag-memory lists universal entries too, although nothing is left to do about them.
+    key = "entries.already_universal" if entry.project == UNIVERSAL else "entries.could_be_universal"
+    reason = say(key, projects=", ".join(names)[:200])
+    return _item(entry) | {"已验证项目": names, "项目数": len(names), "理由": reason}
 
 
 def _unpaired(table: Table) -> list[Entry]:

@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from tagmemd.agent.tools.reviewing import describe_inventory
 from tagmemd.engine import listing, review
 from tagmemd.engine.change import RowChange
 from tagmemd.engine.entry import Entry
@@ -44,3 +45,13 @@ def test_an_export_in_pieces_is_one_document(library, count):
     rows = json.loads(export_text(library, entries, "json"))["rows"]
     assert [row["内容"] for row in rows] == [entry.content for entry in entries]
     assert export_text(library, entries, "markdown").count("条\n\n\n## M-") == max(count - 1, 0)
+
+
+def test_a_universal_entry_is_not_said_to_be_one_that_could_become_so(library):
+    add(library, Entry("a", "lint", project="通用", verified="x;y;z"))
+    add(library, Entry("b", "test", project="shop", verified="x;y;z"))
+    lines = describe_inventory(review.inventory(library)).splitlines()
+    assert [line for line in lines if "通用" in line] == [
+        "- [b] test (x, y, z; could become 通用)",
+        "- [a] lint (x, y, z; already 通用)",
+    ]

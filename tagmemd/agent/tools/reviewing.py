@@ -56,7 +56,7 @@ def _line(item: dict[str, Any]) -> str:
         return f"{_line(item['a'])} ↔ {_line(item['b'])}"
     if "kw" in item:
         return f"{item['time']} {item['kw']} {item['cond']}"[:200]
-    remark = item.get("理由") or ", ".join(item.get("已验证项目", ()))[:200]
+    remark = item.get("理由")
     return f"[{item['id']}] {item['内容']}" + (f" ({remark})" if remark else "")
 
 
