@@ -6,6 +6,7 @@ from typing import Any
 from tagmemd.engine import story
 from tagmemd.engine.change import RowChange, compare
 from tagmemd.engine.entry import ACTIVE, ARCHIVED, SUPERSEDED, Entry
+from tagmemd.engine.ids import stored_id
 from tagmemd.engine.library import Library
 from tagmemd.engine.links import superseded_ids
 from tagmemd.engine.merge import sealed
@@ -36,12 +37,15 @@ def archive(
     def decide(table: Table) -> list[RowChange]:
         rows: dict[str, RowChange] = {}
         results.clear()
+        returning = _unarchived(table, items if status == ACTIVE else ())
         for target_id, reason in items:
             result = {"id": target_id, "ok": True, "changed": False, "error": "", "code": "", "verdict": None}
             try:
                 entry = table.get(target_id)
                 check_revision(library, revision, entry)
                 result |= {"id": entry.id, "from": table.status(entry), "to": status}
+                if status == ACTIVE:
+                    _require_no_successor(entry, table, returning)
                 if entry.id not in rows and _needs_change(library, entry, status, force, result):
                     rows[entry.id] = RowChange(entry, entry._replace(status=status))
                     result["changed"] = True
@@ -62,10 +66,20 @@ def archive(
     }
 
 
+def _unarchived(table: Table, items: Sequence[tuple[str, str]]) -> Table:
+    named = (table.by_id.get(stored_id(target_id, table.by_id)) for target_id, _ in items)
+    return Table(entry._replace(status=ACTIVE) for entry in named if entry)
+
+
+def _require_no_successor(entry: Entry, *tables: Table) -> None:
+    """Whatever its own status says, a correction would keep it hidden."""
+    for table in tables:
+        if entry.id in table.successors:
+            require_live(table, entry._replace(status=ACTIVE))
+
+
 def _needs_change(library: Library, entry: Entry, status: str, force: bool, result: dict[str, Any]) -> bool:
     if status == ACTIVE:
-        if entry.status != ARCHIVED and entry.id in library.table.successors:
-            require_live(library.table, entry)
         return entry.status in (ARCHIVED, SUPERSEDED)
     if entry.status == ARCHIVED:
         return False

@@ -226,3 +226,14 @@ def test_an_edit_of_an_outdated_revision_is_refused(bench):
     bench.write("unrelated")
     writing.supersede(bench.library, entry.id, {"content": "two"}, revision=seen)
     assert refusal_of(retiring.delete, bench.library, [entry.id], revision=seen).code == "revision-conflict"
+
+
+@pytest.mark.parametrize("together", [False, True])
+def test_unarchiving_an_entry_that_would_stay_hidden_names_its_successor(bench, together):
+    old = bench.write("The OS is Debian")
+    new = writing.supersede(bench.library, old.id, {"content": "The OS is Arch"})
+    items = [(entry.id, "") for entry in (old, new)[: 1 + together]]
+    retiring.archive(bench.library, items, force=True)
+    result = retiring.archive(bench.library, items, status="生效")["results"][0]
+    assert not result["ok"] and new.id in result["error"]
+    assert bench.library.table.live() == [new]
