@@ -1,6 +1,7 @@
 """Tells what a spreadsheet did to a cell from what its user did."""
 
 import re
+from datetime import date
 from decimal import Decimal
 
 from tagmemd.engine import dates
@@ -15,6 +16,10 @@ _MONTH = re.compile("|".join(dates.MONTHS), re.IGNORECASE | re.ASCII)
 # 3-4, Jan 5 and 2026/10, which a spreadsheet takes for dates.
 _HALF_A_DATE = re.compile(
     rf"(?:\d{{1,4}}[-/]|(?:{_MONTH.pattern})[a-z]* )\d{{1,2}}", re.IGNORECASE | re.ASCII
+)
+# How it then shows them, if not as a whole date: 3月4日, 2026年10月, 4-Mar and Oct-26.
+_SHORT_DATE = re.compile(
+    rf"\d+月\d+日|\d+年\d+月|\d+[-. ]+(?:{_MONTH.pattern})|(?:{_MONTH.pattern})-\d+", re.IGNORECASE | re.ASCII
 )
 
 
@@ -83,14 +88,24 @@ def _is_same_moment(old: str, new: str) -> bool:
     if new == f"{old}:00" and dates.readings(old):
         return True
     if _HALF_A_DATE.fullmatch(old):
-        return not _HALF_A_DATE.fullmatch(new) and len(new) <= 10 and _date_parts(old) <= _date_parts(new)
+        return _is_completed_date(old, new)
     # With a time of day in it, the same date may still be a real edit.
     return ":" not in old and bool(set(dates.readings(old).values()) & set(dates.readings(new).values()))
 
 
+def _is_completed_date(half: str, new: str) -> bool:
+    """A spreadsheet needs a month, and fills in only the first day or the year in which it read the cell."""
+    given, shown, year = _date_parts(half), _date_parts(new), date.today().year
+    return (
+        bool(_SHORT_DATE.fullmatch(new) or dates.readings(new))
+        and any(1 <= part <= 12 for part in given)
+        and given <= shown <= given | {1, year % 100, (year - 1) % 100}
+    )
+
+
 def _date_parts(text: str) -> set[int]:
     months = {dates.MONTHS.index(name.lower()) + 1 for name in _MONTH.findall(text)}
-    return months | {int(part) % 2000 for part in re.findall(r"\d+", text)}
+    return months | {int(part) % 100 for part in re.findall(r"\d+", text)}
 
 
 def _seconds(clock: re.Match[str]) -> int:
