@@ -1,13 +1,15 @@
 """The `cond` grammar: a JSON condition becomes a test of one entry."""
 
 import json
+import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from tagmemd.engine import checks, dates
-from tagmemd.engine.entry import ACTIVE, BLANK, Entry, cell_reader
+from tagmemd.engine.entry import ACTIVE, BLANK, Entry, cell_reader, split_list
 from tagmemd.engine.library import Library
 from tagmemd.engine.projects import Projects
+from tagmemd.engine.strength import strength_of, use_count, verified_projects
 from tagmemd.errors import Refusal
 from tagmemd.messages import say
 
@@ -17,6 +19,9 @@ MAX_CHARS = 100_000
 
 Test = Callable[[Entry], bool]
 _AND, _OR, _NOT, _RANGE = ("与", "and"), ("或", "or", "多值"), ("非", "not"), ("区间", "range")
+_DATES, _NUMBERS, _LISTS = ("时间", "最后强化"), ("强度", "使用次数"), ("关键词", "已验证项目")
+_YEAR_OR_MONTH = re.compile(r"(\d{4})(?:年|[-/.年](0?[1-9]|1[0-2])月?)?", re.ASCII)
+_NUMBER = re.compile(r"-?\d{1,12}(?:\.\d+)?", re.ASCII)
 
 
 class Clause(NamedTuple):
@@ -82,6 +87,7 @@ def _any(tests: Sequence[Test]) -> Test:
 class _Compiler:
     def __init__(self, library: Library, projects: Projects) -> None:
         self._table = library.table
+        self._ledger = library.ledger
         self._dictionary = library.dictionary
         self._header = library.file.form.header
         self._projects = projects
@@ -142,7 +148,22 @@ class _Compiler:
         return column
 
     def _reader(self, column: str) -> Callable[[Entry], str]:
-        return self._table.status if column == "状态" else cell_reader(column)
+        ledger = self._ledger
+        # These cells hold only starting values.
+        current: dict[str, Callable[[Entry], str]] = {
+            "状态": self._table.status,
+            "使用次数": lambda entry: str(use_count(entry, ledger)),
+            "强度": lambda entry: f"{round(strength_of(entry, ledger).value, 2):g}",
+            "最后强化": lambda entry: max(
+                entry.reinforced, use.last if (use := ledger.uses.get(entry.id)) else ""
+            ),
+            "已验证项目": lambda entry: (
+                ";".join(verified_projects(entry, ledger))
+                if entry.verified or entry.id in ledger.uses
+                else ""
+            ),
+        }
+        return current.get(column) or cell_reader(column)
 
     def _one_of(self, column: str, values: Sequence[object]) -> Test:
         wanted = {self._value(column, value) for value in values}
@@ -154,25 +175,36 @@ class _Compiler:
             wanted |= {name for value in wanted for name in self._projects.named(value).names}
             return lambda entry: entry.project.casefold() in wanted
         read = self._reader(column)
+        if column in _LISTS:
+            return _lists_any(read, wanted)
+        if column in _DATES:
+            periods = tuple(wanted - {""})
+            return lambda entry: (cell := read(entry)) in wanted or cell.startswith(periods)
         return lambda entry: read(entry) in wanted
 
     def _value(self, column: str, given: object) -> str:
         text = given if isinstance(given, str) else json.dumps(given)
         if given is None or text in (BLANK, "blank", ""):
             return ""
+        if column in _NUMBERS:
+            return _number(text.strip())
+        if column in _DATES:
+            if not (period := _period(text.strip())) and not self._is_typed_in(column, text):
+                raise _bad(say("filters.bad_date", value=checks.quoted(text), today=dates.today()))
+            return period or text
         field = self._dictionary.field(column)
         if field is None:
             return text
-        if column in ("时间", "最后强化"):
-            return dates.unambiguous(text) or text
         value = field.stored(text) if field.values or column == "项目" else text
-        read = self._reader(column)
-        # A value that someone typed by hand can be looked for, although the dictionary lacks it.
         is_unknown = field.values and value not in (*field.values, self._dictionary.universal)
-        if is_unknown and not any(read(entry) == value for entry in self._table.entries):
+        if is_unknown and not self._is_typed_in(column, value):
             label, choices = checks.field_label(field), checks.choices(field)
             raise _bad(say("filters.unknown_value", field=label, value=checks.quoted(text), choices=choices))
         return value
+
+    def _is_typed_in(self, column: str, value: str) -> bool:
+        """A value that someone typed by hand can be looked for, although it is not a valid one."""
+        return value in map(self._reader(column), self._table.entries)
 
     def _between(self, column: str | None, bounds: object) -> Test:
         if not column or not isinstance(bounds, list) or len(bounds) != 2:
@@ -181,13 +213,36 @@ class _Compiler:
             raise _bad(say("filters.bad_range"))
         low, high = (self._value(column, bound) for bound in bounds)
         read = self._reader(column)
-        if column in ("强度", "使用次数"):
-            # Padded, whole parts compare as text the way that they do as numbers.
-            low, high, cell_of = _padded(low), _padded(high), read
-            read = lambda entry: _padded(cell_of(entry))  # noqa: E731
+        if column in _NUMBERS:
+            least, most = float(low or "-inf"), float(high or "inf")
+            return lambda entry: least <= float(read(entry)) <= most
+        if high and column in _DATES:
+            # A year or a month takes in its last day.
+            high += "\uffff"
         return lambda entry: bool(cell := read(entry)) and low <= cell and (not high or cell <= high)
 
 
-def _padded(number: str) -> str:
-    whole, _, fraction = number.partition(".")
-    return number and f"{whole:0>12}.{fraction:0<6}"
+def _lists_any(read: Callable[[Entry], str], wanted: set[str]) -> Test:
+    items = {value.casefold() for value in wanted}
+    # Splitting every cell would take most of the time.
+    mentions = re.compile("|".join(map(re.escape, items - {""}))).search
+
+    def test(entry: Entry) -> bool:
+        cell = read(entry).casefold()
+        return cell in items or bool(mentions(cell) and not items.isdisjoint(split_list(cell)))
+
+    return test
+
+
+def _period(text: str) -> str | None:
+    """A day, a month or a year, as the start of an ISO date."""
+    if found := _YEAR_OR_MONTH.fullmatch(text):
+        return f"{found[1]}-{found[2]:0>2}" if found[2] else found[1]
+    # People end a month's range on its 31st, whether it has one or not.
+    return text if dates.ISO.fullmatch(text) else dates.unambiguous(text)
+
+
+def _number(text: str) -> str:
+    if not _NUMBER.fullmatch(text):
+        raise _bad(say("filters.bad_number", value=checks.quoted(text)))
+    return f"{float(text):.12g}"

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tagmemd.engine import listing, recall, retiring, writing
+from tagmemd.engine import dates, listing, recall, retiring, writing
 from tagmemd.engine.filters import Filter, compile_filter
 from tagmemd.engine.ids import natural_key
 from tagmemd.engine.projects import Project, Projects
@@ -13,10 +13,12 @@ from tests.support.library import Bench
 @pytest.fixture(scope="module")
 def filled(tmp_path_factory):
     with Bench(tmp_path_factory.mktemp("filters")) as bench:
-        bench.write("a", project="Demo", depth="语义", date="2026-10-01")
+        used = bench.write("a", project="Demo", depth="语义", date="2026-10-01", keywords="test; PyTest")
+        for project in ("demo", "shop", ""):
+            writing.mark_used(bench.library, used.id, project)
         bench.write("b", project="demo", depth="程序", stability="易变", date="2026-10-20", distance="深藏")
         bench.write("c", project="other", kind="固定", date="2026-11-05", distance="常驻")
-        bench.write("d", depth="情景", date="2026-10-20")
+        bench.write("d", depth="情景", date="2026-10-20", keywords="pytest-cov")
         writing.supersede(
             bench.library, bench.write("old", project="x").id, {"content": "e", "date": "2026-01-01"}
         )
@@ -57,6 +59,14 @@ def matching(bench, condition):
         ),
         ({"date": {"range": ["2026/10/2", ""]}}, "b c d"),
         ({"使用次数": {"区间": [0, 10]}, "kind": {"not": "memory"}}, "c"),
+        ({"keywords": "pytest"}, "a"),
+        ({"keywords": ["test; PyTest", "blank"]}, "a b c e"),
+        ({"uses": {"range": [1, ""]}}, "a"),
+        ({"uses": 3, "verified": "shop", "reinforced": dates.today()}, "a"),
+        ({"strength": {"range": ["", 0.99]}, "date": {"range": ["", "2026-09"]}}, "e"),
+        ({"date": {"range": ["2026-10", "2026年10月"]}}, "a b d"),
+        ({"date": {"range": [2026, "2026-02-31"]}}, "e"),
+        ({"date": "2026/11"}, "c"),
         ({"状态": "生效"}, "a b c d e"),
         ({"状态": "被取代"}, "old"),
         ({"status": ["archived", "superseded"]}, "old gone"),
@@ -71,6 +81,9 @@ def test_the_grammar(filled, condition, expected):
     [
         ({"项母": "demo"}, "项母"),
         ({"稳定性": "很稳"}, "很稳"),
+        ({"date": {"range": ["yesterday", ""]}}, "yesterday.*Today is"),
+        ({"date": "03/04/2026"}, "where a date belongs"),
+        ({"uses": ">=1"}, "where a number belongs"),
         ('"pnpm"', "without a field"),
         ("{oops", "not JSON"),
         ({"时间": {"区间": ["2026"]}}, "two bounds"),
