@@ -36,12 +36,19 @@ class Rewrite(NamedTuple):
         return cls(earlier, size, form, entries, chunks)
 
 
+class _Staged(NamedTuple):
+    rewrite: Rewrite
+    table: Table
+    # For the journal: pending until the rename is known to have happened.
+    step: bytes
+
+
 class Batch(Replacement):
     def __init__(self, file: EntryFile, layout: Layout) -> None:
         super().__init__(file.plan, layout.store)
         self._file = file
         self._layout = layout
-        self._rewrite: tuple[Rewrite, Table, bytes] | None = None
+        self._csv: _Staged | None = None
         self.rows: Sequence[RowChange] = ()
         # The other files, relative to the data directory.
         self.paths: list[str] = []
@@ -57,20 +64,19 @@ class Batch(Replacement):
         table = Table(rewrite.entries)
         table.texts.follow(rewrite.earlier.texts, rows)
         self.rows = rows
-        # Pending until the rename is known to have happened.
-        self._rewrite = rewrite._replace(chunks=()), table, journal.pending(rows)
+        self._csv = _Staged(rewrite._replace(chunks=()), table, journal.pending(rows))
 
     def is_current(self) -> bool:
         """Whether the rows have at most been added to since they were staged."""
-        return not self._rewrite or self._rewrite[0].earlier is self._file.good
+        return not self._csv or self._csv.rewrite.earlier is self._file.good
 
     def land(self) -> None:
         """Under the write lock."""
-        if not self._rewrite:
+        if not self._csv:
             self.commit()
             return
         assert self.is_current()
-        rewrite, table, step = self._rewrite
+        rewrite, table, step = self._csv
         late = rewrite.earlier.entries[rewrite.size :]
         check_rows(len(table.entries) + len(late), self._file.path)
         for entry in late:

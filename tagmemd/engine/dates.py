@@ -1,6 +1,7 @@
 """Dates as people and spreadsheets spell them."""
 
 import re
+import time
 import unicodedata
 from contextlib import suppress
 from datetime import date, timedelta
@@ -14,7 +15,7 @@ _SPREADSHEET_EPOCH = date(1899, 12, 30)
 
 
 def today() -> str:
-    return date.today().isoformat()
+    return time.strftime("%Y-%m-%d")
 
 
 def is_iso(text: str) -> bool:

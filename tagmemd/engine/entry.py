@@ -63,9 +63,13 @@ class Entry(NamedTuple):
         return separator.join([*self[:-1], *dict(self.extra).values()] if self.extra else self[:-1])
 
     def with_cells(self, cells: Mapping[str, str]) -> "Entry":
-        merged = self.cells() | dict(cells)
-        standard = [merged.pop(column) for column in COLUMNS]
-        return Entry._make([*standard, tuple(sorted(pair for pair in merged.items() if pair[1]))])
+        standard, extra = list(self[:-1]), dict(self.extra)
+        for column, cell in cells.items():
+            if column in _POSITION:
+                standard[_POSITION[column]] = cell
+            else:
+                extra[column] = cell
+        return Entry._make([*standard, tuple(sorted(filter(itemgetter(1), extra.items())))])
 
     @property
     def identity(self) -> tuple[str, str, str]:

@@ -5,10 +5,10 @@ import re
 import threading
 from collections.abc import Container, Iterable, Sequence
 from contextlib import suppress
-from datetime import date
 from pathlib import Path
 
 from tagmemd import durable
+from tagmemd.engine import dates
 from tagmemd.engine.entry import Entry
 
 _ID = re.compile(r"M-(\d{8})-(\d{1,9})", re.ASCII)
@@ -55,7 +55,7 @@ class Ids:
 
 
 def _today() -> str:
-    return date.today().isoformat().replace("-", "")
+    return dates.today().replace("-", "")
 
 
 def stored_id(typed: str, known: Container[str]) -> str:

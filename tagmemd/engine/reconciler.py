@@ -1,6 +1,5 @@
 """Keeps what is in memory in step with the data directory. Callers hold the library's mutex."""
 
-import os
 import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -21,6 +20,7 @@ from tagmemd.engine.layout import (
     LEDGER,
     MISSES,
     Layout,
+    Signature,
     read_if_present,
     signature,
 )
@@ -49,6 +49,7 @@ class Reconciler:
         self.adoption = Adoption(self.file, state, alerts)
         self._index_seen = signature(layout.index)
         self._backup_config_copy = state / "last-backup.json"
+        self._backup_config_seen: Signature = None
         self._looked = False
         self._has_recovered = False
         self._was_emptied = False
@@ -79,11 +80,12 @@ class Reconciler:
 
     def _look(self, hurry: bool) -> None:
         layout = self._layout
-        if not self.file.is_unchanged() and not (layout.csv.exists() or layout.index.exists()):
+        found = signature(layout.csv)
+        if not found and self.file.seen is not None and not layout.index.exists():
             self._was_emptied = self.file.copy.exists() and layout.store.is_dir()
         if not self.opened:
             self._open()
-        if not os.path.isdir(layout.store):
+        if not found and not layout.store.is_dir():
             raise Refusal("DATA_DIR_GONE", say("library.dir_gone", path=self._layout.root))
         self._finish_replacing()
         if paths := self.reload_small_files():
@@ -131,6 +133,7 @@ class Reconciler:
             self.adoption.load_copy()
         else:
             replacement.recover(file.plan)
+            self._has_recovered = True
             if not file.copy.exists() and not layout.csv.exists():
                 founding.check_may_create(layout, asked_for=self._may_create)
                 self._add_missing(founding.starter_files())
@@ -161,9 +164,11 @@ class Reconciler:
     def keep_backup_config(self) -> None:
         """No snapshot holds it, and without it backups would stop when a lost folder is filled again."""
         with suppress(OSError):
-            data = self._layout.backup_config.read_bytes()
-            if data and data != read_if_present(self._backup_config_copy):
-                durable.replace(self._backup_config_copy, data)
+            if (found := signature(self._layout.backup_config)) != self._backup_config_seen:
+                data = read_if_present(self._layout.backup_config)
+                if data and data != read_if_present(self._backup_config_copy):
+                    durable.replace(self._backup_config_copy, data)
+                self._backup_config_seen = found
 
     def _add_missing(self, files: Mapping[str, bytes]) -> list[str]:
         if kept := read_if_present(self._backup_config_copy):

@@ -129,11 +129,11 @@ def require_live(table: Table, entry: Entry) -> None:
 def _fresh(entry: Entry, library: Library, read: Mapping[str, str]) -> Entry:
     """A new row starts at full strength today, whatever it was copied from."""
     day = read.get("时间") or dates.today()
-    entry = entry._replace(id="", date=day, status=ACTIVE, verified="")
+    fresh = {"id": "", "时间": day, "状态": ACTIVE, "已验证项目": ""}
     # A library from before strength existed is not widened for cells that only state the defaults.
     if "强度" in library.file.form.header or "强度" in library.dictionary.header:
-        return entry._replace(strength="1", reinforced=day, uses="0")
-    return entry
+        fresh |= {"强度": "1", "最后强化": day, "使用次数": "0"}
+    return entry.with_cells(fresh)
 
 
 def _without_gated(entry: Entry, dictionary: Dictionary, keep: Mapping[str, str]) -> Entry:

@@ -18,9 +18,8 @@ def near_duplicates(body: str, view: View) -> dict[str, float]:
     # A single character is never rarer than the pairs that it stands in.
     telling = [term for term in own if len(term) > 1] or own
     sample = list(dict.fromkeys(telling[:: len(telling) // _SAMPLE + 1]))
-    view.survey(sample)
-    frequency = {term: count for term in sample if (count := view.frequency(term))}
-    known = sorted(frequency, key=frequency.__getitem__)
+    frequency = view.survey(sample)
+    known = sorted(filter(frequency.__getitem__, sample), key=frequency.__getitem__)
     if len(known) < _PLAUSIBLE * len(sample):
         return {}
     # Where many documents are alike, commoner terms would make each write slower as the library grows.
@@ -28,11 +27,10 @@ def near_duplicates(body: str, view: View) -> dict[str, float]:
     probe = Probe(dict.fromkeys(rarest, 1.0))
     candidates = view.waiting(probe, lambda document: not document.retired, _COMPARED)
     candidates += view.committed(probe, _COMPARED, retired=False, count=False)[1]
-    needles = list(map(needle, sample))
-    found = {}
+    needles, distinct, found = list(map(needle, sample)), set(own), {}
     for key in candidates:
         other = passage.form[passage.body_start : passage.body_end] if (passage := view.passage(key)) else ""
         is_plausible = sum(map(other.__contains__, needles)) >= _PLAUSIBLE * len(sample)
-        if is_plausible and (similarity := overlap(set(own), set(terms(other)))) >= NEAR:
+        if is_plausible and (similarity := overlap(distinct, set(terms(other)))) >= NEAR:
             found[key] = similarity
     return found

@@ -40,7 +40,7 @@ class View:
         self._replaced += replaced
         self.size = max(1, self.size - len(replaced))
 
-    def survey(self, terms: Iterable[str]) -> None:
+    def survey(self, terms: Iterable[str]) -> Mapping[str, int]:
         """Count the documents that hold each term. Do so before asking anything else about it."""
         frequencies, filed, swept = self._frequencies, self._filed_holders, self._swept
         wanted = [term for term in dict.fromkeys(terms) if term not in frequencies]
@@ -52,6 +52,7 @@ class View:
             frequencies[term] = min(
                 self.size, committed + len(filed.get(term, ())) + len(swept.get(term, ()))
             )
+        return frequencies
 
     def frequency(self, term: str) -> int:
         return self._frequencies.get(term, 0)
