@@ -85,5 +85,5 @@ export async function remove(ids, expectedRevision) {
 /** @param {string[]} ids */
 export const copyMarkdown = async (ids) => copy(await (await postForFile('export', { ids, format: 'markdown' })).text())
 
-/** @param {{ ids: string[] } | { cond: string }} which */
+/** @param {{ ids?: string[], cond?: string }} which */
 export const exportCsv = async (which) => saveFile(await postForFile('export', { ...which, format: 'csv' }))
