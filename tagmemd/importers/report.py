@@ -96,9 +96,11 @@ def describe(plan: Plan, *, applied: bool) -> Json:
         "secretList": list(map(_secret, _some(withheld))),
         "warningList": [_named(entry) | {"why": _oddity(entry, dictionary)} for entry in _some(odd)],
         "tagDiffs": [_named(theirs) | {"diffs": found} for theirs, found in _some(diffs)],
-        "cardList": list(
-            map(describe_card, _some(sorted(cards.planned, key=lambda card: card.outcome == "duplicate")))
-        ),
+        "cardList": [
+            describe_card(card)
+            for outcome in ("new", "replaced", "kept", "duplicate")
+            for card in _some(card for card in cards.planned if card.outcome == outcome)
+        ],
         "importApplied": screened.mapping.applied,
         "settings": source.settings,
         "autoFill": _auto_fill(plan),

@@ -2,6 +2,7 @@ import subprocess
 
 from playwright.sync_api import expect
 
+from tests.importing.support import card_database, put
 from tests.page.browsing import contents, dialog, go, press, sign_in, toast
 
 
@@ -27,6 +28,34 @@ def test_backing_up_asks_for_a_folder_and_a_backup_restores_after_a_preview(page
     assert not texts(workshop, "Lemmings")
     press(toast(page, "Restored"), "Undo")
     expect(contents(page).filter(has_text="Lemmings")).to_be_visible()
+
+
+def test_a_merge_plan_sorts_out_differing_cards_and_shows_settings(page, workshop, tmp_path):
+    def database(folder, **bodies):
+        cards = (
+            {"workspace": "/code/zoo", "name": n, "description": f"About {n}", "body": b}
+            for n, b in bodies.items()
+        )
+        return str(card_database(tmp_path / folder / "memory.db", *cards))
+
+    first = database("old", feeding="At six", washing="Daily")
+    assert workshop.post("/merge", {"path": first, "confirmOutside": True, "apply": True})["ok"]
+    put(tmp_path / "new", {"settings.json": '{"maxIndexChars": 1234}'})
+    press(page, "Merge…")
+    page.get_by_label("Or the full path").fill(
+        database("new", feeding="At six", washing="Weekly", fencing="High")
+    )
+    press(dialog(page), "Preview")
+    for heading, listed in (
+        ("New cards", "fencing"),
+        ("Cards that differ", "washing"),
+        ("Already here", "feeding"),
+        ("Settings that change", "cards.maxIndexChars 1234"),
+        ("their workspaces", "zoo /code/zoo"),
+    ):
+        section = dialog(page).locator("details", has=page.locator("summary", has_text=heading))
+        expect(section.locator("li")).to_have_count(1)
+        expect(section).to_contain_text(listed)
 
 
 def test_a_dropped_file_or_a_path_is_merged_after_a_dry_run(page, workshop, tmp_path):

@@ -18,16 +18,6 @@ import { t } from './text.js'
 // Base64 adds a third, and the daemon takes 128 MiB.
 const MOST_DROPPED = 90 * 2 ** 20
 const MOST_UNFOLDED = 5
-const LISTS = /** @type {const} */ ([
-  ['invalid', 'invalidList'],
-  ['secret', 'secretList'],
-  ['new', 'newList'],
-  ['cards', 'cardList'],
-  ['idCollision', 'renumberedList'],
-  ['duplicate', 'duplicateList'],
-  ['tagDiff', 'tagDiffs'],
-  ['warning', 'warningList'],
-])
 
 const found = resource(
   [],
@@ -73,10 +63,10 @@ export function openMerge() {
       button(planned ? t('mergeNow') : common('preview'), null, {
         class: 'primary',
         busy: task.busy,
-        disabled: planned && !planned.plan.changes,
+        disabled: planned && !hasEffect(planned.plan),
       }),
     ],
-    submit: () => (planned ? planned.plan.changes && apply() : dryRun(() => ({ path: draft.path }))),
+    submit: () => (planned ? hasEffect(planned.plan) && apply() : dryRun(() => ({ path: draft.path }))),
   }))
 }
 
@@ -117,18 +107,57 @@ async function encoded(files) {
   return { files: await Promise.all(files.map(async (file) => ({ name: file.name, base64: await base64Of(file) }))) }
 }
 
+/** @param {MergePlan} plan */
+const hasEffect = (plan) => plan.changes || Object.keys(plan.settings).length > 0
+
+/** @param {MergePlan} plan @returns {[name: Parameters<typeof t>[0], count: number, items: MergeItem[]][]} */
+function listsOf(plan) {
+  /** @param {string} outcome */
+  const cards = (outcome) => plan.cardList.filter((card) => card.outcome === outcome)
+  const workspaces = plan.workspaces.map(({ path, project }) => ({ name: valueLabel('项目', project), preview: path }))
+  const { counts } = plan
+  const settings = settingsIn(plan.settings)
+  return [
+    ['invalid', counts.invalid, plan.invalidList],
+    ['secret', counts.secret, plan.secretList],
+    ['new', counts.new, plan.newList],
+    ['cards', counts.cards, cards('new')],
+    ['cardsKept', counts.cardsKept, cards('kept')],
+    ['settings', settings.length, settings],
+    ['workspaces', workspaces.length, workspaces],
+    ['idCollision', counts.idCollision, plan.renumberedList],
+    [
+      'duplicate',
+      counts.duplicate + counts.cardsDuplicate - counts.cardsKept,
+      [...plan.duplicateList, ...cards('duplicate')],
+    ],
+    ['tagDiff', counts.tagDiff, plan.tagDiffs],
+    ['warning', counts.warning, plan.warningList],
+  ]
+}
+
+/** @param {object} patch @returns {MergeItem[]} */
+function settingsIn(patch, prefix = '') {
+  return Object.entries(patch).flatMap(([key, value]) =>
+    value?.constructor === Object
+      ? settingsIn(value, `${prefix}${key}.`)
+      : [{ name: prefix + key, preview: JSON.stringify(value) }],
+  )
+}
+
 /** @param {MergePlan} plan @param {{ applyAutoFill: boolean }} draft */
 function report(plan, draft) {
-  const lists = LISTS.filter(([name]) => plan.counts[name]).map(([name, key]) =>
-    h(
-      'details.fold.boxed',
-      { key, open: name !== 'duplicate' && plan.counts[name] <= MOST_UNFOLDED },
-      h('summary', t(name), h('span.count', number(plan.counts[name]))),
-      h('ul.plain', plan[key].map(item)),
-      plan.counts[name] > plan[key].length &&
-        h('p.hint', t('andMore', { count: plan.counts[name] - plan[key].length })),
-    ),
-  )
+  const lists = listsOf(plan)
+    .filter(([, count]) => count)
+    .map(([name, count, items]) =>
+      h(
+        'details.fold.boxed',
+        { key: name, open: name !== 'duplicate' && count <= MOST_UNFOLDED },
+        h('summary', t(name), h('span.count', number(count))),
+        h('ul.plain', items.map(item)),
+        count > items.length && h('p.hint', t('andMore', { count: count - items.length })),
+      ),
+    )
   const suggestions = plan.autoFill.map((fill) =>
     t('suggestion', { field: fieldLabel(fill.字段), value: valueLabel(fill.字段, fill.建议值), count: fill.条数 }),
   )

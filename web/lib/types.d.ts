@@ -107,11 +107,14 @@ export interface BackupStatus extends Record<'available' | 'dirSet' | 'dirExists
   log: string[]
 }
 
-export interface MergeItem extends Partial<Record<'id' | 'name' | 'preview' | 'why', string>> {
+export interface MergeItem extends Partial<Record<'id' | 'name' | 'preview' | 'why' | 'outcome', string>> {
   diffs?: { field: string; local: string; incoming: string }[]
 }
 
 type MergeList = `${'new' | 'card' | 'renumbered' | 'duplicate' | 'warning' | 'invalid' | 'secret'}List` | 'tagDiffs'
+type MergeCount =
+  | `cards${'' | 'Kept' | 'Duplicate'}`
+  | ('new' | 'duplicate' | 'idCollision' | 'tagDiff' | 'warning' | 'invalid' | 'secret')
 
 export interface MergePlan extends Record<MergeList, MergeItem[]> {
   source: string
@@ -119,7 +122,9 @@ export interface MergePlan extends Record<MergeList, MergeItem[]> {
   summary: string
   passedOver?: string[]
   changes: boolean
-  counts: Record<string, number>
+  counts: Record<MergeCount, number>
+  settings: object
+  workspaces: { path: string; project: string }[]
   autoFill: { 字段: string; 条数: number; 建议值: string }[]
 }
 
