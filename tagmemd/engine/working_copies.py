@@ -30,7 +30,7 @@ _SETTLE_SECONDS = 0.1
 _KEEP_SECONDS = 14 * 86400
 
 
-class _Merged(BaseModel):
+class LastMerged(BaseModel):
     """What the copy held when it was last merged. Kept on disk, so a save while we are stopped counts too."""
 
     entries: list[Entry]
@@ -53,7 +53,7 @@ class WorkingCopies:
         with self._lock:
             self._forget_old()
             durable.replace(path, chain([codecs.BOM_UTF8], Form(header).chunks(entries)), private=True)
-            _remember(path, _Merged(entries=entries), signature(path))
+            _remember(path, LastMerged(entries=entries), signature(path))
         return path
 
     def refresh(self) -> float | None:
@@ -95,7 +95,7 @@ class WorkingCopies:
 
     def _merge(self, path: Path, sheet: Sheet, found: Signature) -> None:
         library = self._library
-        last = _Merged.model_validate_json(path.with_suffix(".merged").read_bytes())
+        last = LastMerged.model_validate_json(path.with_suffix(".merged").read_bytes())
         unclaimed = dict(last.given_ids)
         sheet.entries = [
             e._replace(id=unclaimed.pop(e.id or e.content, e.id)) for e in map(placed, sheet.entries)
@@ -114,7 +114,7 @@ class WorkingCopies:
         ids = {typed: entry.id for typed, entry in [*merged.twins, *merged.added] if typed.id != entry.id}
         given_ids = last.given_ids | {typed.id or typed.content: given for typed, given in ids.items()}
         entries = [entry._replace(id=ids[entry]) if entry in ids else entry for entry in theirs]
-        _remember(path, _Merged(entries=entries, given_ids=given_ids), found)
+        _remember(path, LastMerged(entries=entries, given_ids=given_ids), found)
 
     def _forget_old(self) -> None:
         for path in self._copies():
@@ -126,7 +126,7 @@ class WorkingCopies:
                     part.unlink(missing_ok=True)
 
 
-def _remember(path: Path, merged: _Merged, found: Signature) -> None:
+def _remember(path: Path, merged: LastMerged, found: Signature) -> None:
     durable.replace(path.with_suffix(".merged"), merged.model_dump_json().encode(), private=True)
     durable.replace(path.with_suffix(".seen"), repr(found).encode())
 

@@ -14,6 +14,7 @@ from tagmemd.engine.sheet import read_sheet
 from tagmemd.engine.working_copies import WorkingCopies
 from tagmemd.errors import Refusal
 from tests.compaction.repos import git
+from tests.edits.editor import Editor
 from tests.sync.machines import by_hand, converge, everything
 
 SECRET = "hunter2zebra91"
@@ -122,6 +123,21 @@ def test_an_entrys_whole_text_goes_and_its_predecessor_stays_retired(machine, tm
     for part in ("偏头痛", "也私密", "心理咨询室", "改过的私密"):
         assert traces(tmp_path, part) == []
     assert a.library.table.live() == [] and a.library.table.get(old.id).content == old.content
+
+
+def test_an_entrys_whole_text_includes_its_tool_and_the_users_own_columns(machine, tmp_path):
+    a = machine("a")
+    entry = a.write("My salary is 123456 a year", tool="payroll-acme", project="home")
+    editor = Editor(a.library.layout.csv)
+    editor.header += ["详情", ""]
+    editor.rows[0] += ["bonus 9999", ""]
+    editor.save()
+    a.settle()
+    WorkingCopies(a.library).create()
+    set_aside(a.library.state, "memory.csv", editor.bytes())
+    a.purge.run(entry.id, whole=True, apply=True)
+    assert traces(tmp_path, "payroll") == traces(tmp_path, "bonus") == []
+    assert a.library.table.get(entry.id).project == "home"
 
 
 @pytest.mark.parametrize("renumbered", [False, True])

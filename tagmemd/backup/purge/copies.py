@@ -1,14 +1,13 @@
 """Files outside the library and its history that may hold a memory's text."""
 
-import json
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from tagmemd.backup.backups import Backups
 from tagmemd.backup.purge.redaction import Redaction
-from tagmemd.engine.entry import COLUMNS
 from tagmemd.engine.layout import signature
+from tagmemd.engine.working_copies import LastMerged
 
 
 def side_files(backups: Backups) -> list[Path]:
@@ -40,9 +39,10 @@ def redacted(paths: Iterable[Path], redaction: Redaction) -> Iterator[tuple[Path
 
 def _rows_of_spreadsheet(data: bytes, redaction: Redaction) -> bytes:
     """The rows that a spreadsheet is merged against must change just as the spreadsheet does."""
-    document, changed = json.loads(data), False
-    for row in document["entries"]:
-        cleaned = list(redaction.cells(row[0], dict(zip(COLUMNS, row, strict=False))).values())
-        changed |= cleaned != row[: len(COLUMNS)]
-        row[: len(COLUMNS)] = cleaned
-    return json.dumps(document, ensure_ascii=False).encode() if changed else data
+    last = LastMerged.model_validate_json(data)
+    cleaned = [entry.with_cells(redaction.cells(entry.id, entry.cells())) for entry in last.entries]
+    return (
+        data
+        if cleaned == last.entries
+        else last.model_copy(update={"entries": cleaned}).model_dump_json().encode()
+    )

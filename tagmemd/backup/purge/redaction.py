@@ -6,6 +6,7 @@ import json
 import re
 from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain, repeat
 
 from tagmemd.backup.story import TRAILER
 from tagmemd.backup.sync.leaks import decoded
@@ -20,7 +21,6 @@ from tagmemd.errors import Refusal
 # A shorter text, such as the password 1234, is replaced only where it stands alone.
 _DISTINCTIVE = 8
 _SHORTEST_CUT = 4
-_PROSE = ("内容", "环境", "原因", "备注", "关键词")
 _STRUCTURE = {
     "id",
     "时间",
@@ -34,6 +34,8 @@ _STRUCTURE = {
     "最后强化",
     "使用次数",
 }
+# Names that an entry shares with others. They say where it was filed, and not what it said.
+_FILING = {*_STRUCTURE, "项目", "角色", "已验证项目"}
 
 
 class Redaction:
@@ -66,7 +68,7 @@ class Redaction:
         # A join gave the entry its id by adding a suffix to the one that it had.
         renumbered = self.whole.startswith(f"{entry_id}-") and content in self.texts
         if self.whole and (renumbered or (entry_id == self.whole and content not in self.namesakes)):
-            cleaned |= {column: MASK for column in _PROSE if row.get(column)}
+            cleaned |= {column: MASK for column, cell in row.items() if cell and column not in _FILING}
             if note := row.get("备注"):
                 # Without its links, what the entry corrected would come back.
                 relations = (SUPERSEDES, COMPANION, CONFLICT)
@@ -125,11 +127,13 @@ class Redaction:
 
     def _record(self, header: Header, record: Record) -> str:
         raw = "".join(record.lines)
-        if record.cells is None or len(record.cells) > len(header.names):
+        if record.cells is None or any(record.cells[len(header.names) :]):
             return self.text(raw)
-        row = dict(
-            zip((name or f"#{at}" for at, name in enumerate(header.names)), record.cells, strict=False)
-        )
+        # A spreadsheet may pad its rows with empty cells.
+        names = chain(header.names, repeat(""))
+        row = {
+            name or f"#{at}": cell for at, (name, cell) in enumerate(zip(names, record.cells, strict=False))
+        }
         cleaned = self.cells(cells.unguard(row.get("id", "")).strip(), row)
         if cleaned == row:
             return raw
