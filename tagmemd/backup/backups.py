@@ -66,6 +66,16 @@ class Backups:
         directory = mark.dir if mark.values or not facts.dir else Path(facts.dir)
         return Folder(directory, facts.name) if directory else None
 
+    def former_folders(self) -> list[Folder]:
+        """Those that took a backup once, and that no backup goes to now."""
+        current, facts = self.folder(), self.record.facts
+        folders = (Folder(Path(directory), facts.name) for directory in self._dirs_with())
+        return [folder for folder in folders if not current or folder.dir != current.dir]
+
+    def _dirs_with(self, *more: str) -> list[str]:
+        facts = self.record.facts
+        return list(dict.fromkeys(filter(None, [*facts.dirs, facts.dir, *more])))
+
     def other_copy(self) -> Repository | None:
         """The backup's repository, unless it is away or still holds what has been purged."""
         folder = self.folder()
@@ -81,7 +91,7 @@ class Backups:
         with self.history.upkeep:
             if not Folder(directory, self.record.facts.name).repository.exists():
                 # Choosing a folder says that it is the right one, although our copy is not in it.
-                self.record.update(dir="", commit="")
+                self.record.update(dir="", commit="", dirs=self._dirs_with())
             self.watermark().update(backupDir=str(directory))
         self.warnings.backup_settled()
         warning = {"warning": say("backup.cloud_drive")} if is_cloud_drive(directory) else {}
@@ -109,8 +119,8 @@ class Backups:
             make_usable(folder.dir, self.library)
         else:
             folder = self._configured(mark)
-        # The name is saved before it is used, or a crash would orphan the copy.
-        self.record.update()
+        # The name and the place are saved before they are used, or a crash would orphan the copy.
+        self.record.update(dirs=self._dirs_with(str(folder.dir)))
         folder.claim()
         titled = say("backup.label", label=label) if label else ""
         self.history.record(Occasion(titled, always=bool(label)))

@@ -19,6 +19,8 @@ class Facts(BaseModel):
     commit: str = ""
     size: int = 0
     verified_at: float = 0
+    # Every folder that was given a copy, so that a purge can name those that it does not reach.
+    dirs: list[str] = []
 
 
 class Record:

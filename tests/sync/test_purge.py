@@ -1,4 +1,5 @@
 import json
+import shutil
 import zlib
 from contextlib import suppress
 
@@ -216,6 +217,25 @@ def test_the_plugins_own_backups_are_named_and_left_alone(machine, tmp_path):
     old.write_bytes(a.files[CSV])
     [remains] = a.purge.run(apply=True)["remains"]
     assert "20261014-0910" in remains and traces(tmp_path, SECRET) == [old]
+
+
+def test_earlier_backups_are_named_until_they_are_rewritten(machine, tmp_path):
+    a = machine("a")
+    a.write(f"The door code is {SECRET}")
+    first, once, away, last = (tmp_path / name for name in ("first", "once", "away", "last"))
+    a.backups.set_dir(str(first))
+    for directory in ("", once, away):
+        a.backups.back_up(directory=str(directory))
+    a.backups.set_dir(str(last))
+    a.backups.back_up()
+    shutil.rmtree(away)
+    a.reopen()
+    remains = a.purge.run(text=SECRET, apply=True)["remains"]
+    assert all(str(folder) in text for folder, text in zip((first, once, away), remains, strict=True))
+    a.backups.back_up(directory=str(first))
+    [remains] = a.purge.run(text=SECRET)["remains"]
+    assert str(once) in remains
+    assert {path.relative_to(tmp_path).parts[0] for path in traces(tmp_path, SECRET)} == {"once"}
 
 
 def test_an_interrupted_purge_is_reported_and_finished_by_the_next(machine, tmp_path, monkeypatch):

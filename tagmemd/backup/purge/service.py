@@ -74,7 +74,7 @@ class Purge:
                 remains = self._clean_backup()
                 self._unfinished.unlink()
                 self._library.alerts.clear("PURGE_UNFINISHED")
-            remains += self._remains(redaction, found["published"])
+            remains += self._remains(redaction, found["published"]) + self._in_former_backups(is_found)
             return found | {"found": is_found, "applied": apply and is_found, "remains": remains}
 
     def _survey(self, entry_id: str, text: str, whole: bool) -> Redaction:
@@ -161,11 +161,22 @@ class Purge:
             remains.append(say("purge.published", count=published, url=state.url))
         if redaction.texts and state.left_url not in ("", state.url):
             remains.append(say("purge.former_remote", url=state.left_url))
-        if (folder := self._backups.folder()) and folder.dir.is_dir():
+        folders = [self._backups.folder(), *self._backups.former_folders()]
+        for folder in (folder for folder in folders if folder and folder.dir.is_dir()):
             sets = {stamp: flat.paths(folder.dir, stamp).values() for stamp in flat.stamps(folder.dir)}
             held = [stamp for stamp, paths in sets.items() if any(copies.redacted(paths, redaction))]
             if held:
                 remains.append(say("purge.plugin_backups", dir=folder.dir, stamps=", ".join(held)))
+        return remains
+
+    def _in_former_backups(self, is_found: bool) -> list[str]:
+        """They are named and left alone: a copy that was made to be kept is its owner's to rewrite."""
+        remains = []
+        for folder in self._backups.former_folders():
+            if not folder.repository.exists():
+                remains += [say("purge.absent_backup", dir=folder.repository.dir)] if is_found else []
+            elif is_found or self._history.was_rewritten_since(folder.generation):
+                remains.append(say("purge.former_backup", copy=folder.repository.dir, dir=folder.dir))
         return remains
 
     def _ask(self, step: str, tip: str, **request: object) -> Message:
