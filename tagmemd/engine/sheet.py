@@ -10,7 +10,7 @@ from itertools import chain, dropwhile, islice, repeat, tee
 from operator import itemgetter
 from typing import Literal, NamedTuple
 
-from tagmemd.engine import cells, dates
+from tagmemd.engine import cells, dates, trimmings
 from tagmemd.engine.entry import COLUMNS, DISTILLED, FIXED, VERBATIM, Entry
 from tagmemd.engine.form import Form
 from tagmemd.engine.header import MAX_TITLE_LINES, Header, find_header, standard_order
@@ -54,7 +54,7 @@ class Sheet:
     # Sound rows in file order. A row typed without an id has a blank one.
     entries: list[Entry] = field(default_factory=list)
     damage: list[Damage] = field(default_factory=list)
-    # Line numbers of rows with neither content nor an entry's id, such as a total. They are no entries.
+    # Line numbers of rows that are no entries: a total, a doubtful title, or one with neither content nor our id.
     strays: list[int] = field(default_factory=list)
     # Whether the file is in the standard form, so that rows can be appended to it as it is.
     tidy: bool = True
@@ -95,8 +95,10 @@ def read_sheet(
         filled = (1 for record in records if record.cells is None or any(record.cells))
         check_rows(sum(islice(filled, MAX_ROWS + 1)), name)
     reader = _Reader(header, legacy_width, known)
-    for record in read_records(_rows_among(top[: header.line - 1], header), header.delimiter, reader.widths):
-        reader.take(record)
+    above = _rows_among(top[: header.line - 1], header)
+    reader.line = header.line - len(above)
+    for record in read_records(above, header.delimiter, reader.widths):
+        reader.take_above_header(record)
     reader.line = header.line + 1
     rest = reader.take_plain_rows(chain(top[header.line :], lines))
     for record in read_records(rest, header.delimiter, reader.widths, spaced=header.spaced):
@@ -156,6 +158,7 @@ class _Reader:
             if self._id_at is not None and set(map(len, rows)) == {self._width}:
                 ids = set(map(str.strip, map(itemgetter(self._id_at), rows)))
                 is_sound = all(map(itemgetter(self._at["内容"]), rows)) and not self._any_shifted(rows)
+                is_sound &= not any(trimmings.is_total(row) for row in rows if row[self._id_at][:2] != "M-")
                 if is_sound and len(ids - {"", "id"}) == len(rows) and self._ids.isdisjoint(ids):
                     self._ids |= ids
                     self._sheet.entries += self._entries(rows)
@@ -163,6 +166,17 @@ class _Reader:
                     self.line += reader.line_num
                     return True
         return False
+
+    def take_above_header(self, record: Record) -> None:
+        row = self._padded(record.cells or [])
+        entry_id, content = self._id_in(row), row[self._at["内容"]]
+        if entry_id in self._known or not trimmings.is_caption(row, entry_id):
+            return self.take(record)
+        # Someone may have meant it as a row, under an id of their own.
+        if content and not trimmings.says_nothing(content):
+            self._stray()
+        self.line += len(record.lines)
+        return None
 
     def take(self, record: Record) -> None:
         row = record.cells
@@ -176,16 +190,16 @@ class _Reader:
     def _take_row(self, record: Record) -> None:
         if record.cells is None:
             return self._damaged(record, "long" if sum(map(len, record.lines)) > MAX_CELL_CHARS else "quote")
+        if trimmings.is_total(record.cells):
+            return self._stray()
         row = record.cells if len(record.cells) == self._width else self._fitted(record.cells)
         if row is None:
             return self._damaged(record, "ragged")
         if row is record.cells and row[self._at["内容"]] and self._any_shifted([row]):
             return self._damaged(record, "shifted")
-        entry_id = "" if self._id_at is None else row[self._id_at].strip()
+        entry_id = self._id_in(row)
         if not row[self._at["内容"]] and not entry_id.startswith("M-"):
-            self._sheet.strays.append(self.line)
-            self._sheet.tidy = False
-            return None
+            return self._stray()
         if entry_id:
             if entry_id in self._ids:
                 return self._damaged(record, "repeated")
@@ -196,6 +210,13 @@ class _Reader:
         if len(self._batch) == _BATCH:
             self._flush()
         return None
+
+    def _id_in(self, row: list[str]) -> str:
+        return "" if self._id_at is None else row[self._id_at].strip()
+
+    def _stray(self) -> None:
+        self._sheet.strays.append(self.line)
+        self._sheet.tidy = False
 
     def finish(self) -> Sheet:
         self._flush()

@@ -7,6 +7,7 @@ from tagmemd import durable
 from tagmemd.backup.present import Present
 from tagmemd.engine import retiring, writing
 from tagmemd.engine.change import RowChange
+from tagmemd.engine.entry import Entry
 from tagmemd.engine.health import Health
 from tagmemd.engine.repair import repair
 from tagmemd.engine.sheet import read_sheet
@@ -264,6 +265,26 @@ def test_a_row_that_is_no_entry_is_named_and_blocks_nothing(bench, csv_path, old
     saved = Editor(csv_path).add(id="Total", 使用次数="8").save().bytes()
     assert (take_in(), bench.alert_codes(), set_aside(bench)) == (OLD, ["STRAY_ROWS"], [saved])
     bench.write("next")
+
+
+def test_a_total_that_the_library_held_as_an_entry_does_not_go_silently(bench, old):
+    bench.library.commit([RowChange(None, Entry("合计", "8"))], "Add")
+    assert len(bench.reopen().table.entries) == 8
+    assert bench.alert_codes() == ["STRAY_ROWS"] and "合计,8".encode() in set_aside(bench)[0]
+
+
+def test_a_row_with_an_id_of_its_own_is_no_title(bench, csv_path, old, take_in):
+    editor = Editor(csv_path).add(id="port", 内容="8080").save()
+    assert take_in() == [*OLD, "8080"]
+    *rows, typed = editor.bytes().splitlines(keepends=True)
+    csv_path.write_bytes(b"".join([typed, *rows]))
+    assert (take_in(), bench.alert_codes()) == (["8080", *OLD], [])
+
+
+def test_a_new_line_above_the_header_that_may_be_a_row_is_named(bench, csv_path, old, take_in):
+    csv_path.write_bytes(b"My memory\nmilk,buy some" + b"," * 19 + b"\n" + csv_path.read_bytes())
+    assert (take_in(), bench.alert_codes()) == (OLD, ["STRAY_ROWS"])
+    assert "Line 2 " in bench.alerts.active()[0].text
 
 
 def test_a_value_that_the_dictionary_lacks_is_kept_and_named(bench, csv_path, old, take_in):

@@ -59,6 +59,14 @@ VARIANTS = {
         ", ".join(cells.written([cells.unguard(c) for c in row])) + "\n" for row in ROWS
     ).encode(),
     "a total below": saved([*ROWS, ["Total", *[""] * 19, "3"]]),
+    "a date above and a count below": saved(
+        [["导出日期", "2027/1/2", *[""] * 19], *ROWS, ["合计", "3", *[""] * 19]]
+    ),
+    "a title of several cells": saved(
+        [["我的记忆库"], ["导出人", "张三", "日期", "2027/1/2", *[""] * 17], *ROWS]
+    ),
+    "only a count below": saved([*ROWS, ["Total:", "3", *[""] * 19]]),
+    "a short total": saved([*ROWS, ["合计", "3 条"], ["", "总计", *[""] * 18, "7"]]),
     "header sorted among the rows": saved([["title"], *ROWS[1:3], ROWS[0], ROWS[3]]),
     "header repeated": saved([*ROWS[:2], ROWS[0], *ROWS[2:]]),
     "Chinese Excel dates": with_dates("2026/10/1", "2026/10/13 0:00", "2026年11月2日"),
