@@ -1,6 +1,6 @@
 """Decides what a file that someone else saved means for the library. Touches no file."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from tagmemd.engine.change import compare
@@ -10,7 +10,7 @@ from tagmemd.engine.mangling import unmangled
 from tagmemd.engine.merge import merge_rows, sealed
 from tagmemd.engine.sheet import Sheet
 from tagmemd.engine.table import Table
-from tagmemd.engine.tracing import trace, with_given_ids
+from tagmemd.engine.tracing import removed_rows, trace, with_given_ids
 
 # Fewer rows than this are a deliberate delete even when they are most of a small library.
 _FEWEST_FOR_A_WIPE = 5
@@ -30,9 +30,11 @@ class Verdict:
 
 
 def judge(ours: Table, sheet: Sheet, steps: Sequence[Step], new_id: Callable[[Entry], str]) -> Verdict:
-    theirs = with_given_ids(as_meant(ours, sheet), ours.by_id, steps)
+    theirs = with_given_ids(as_meant(ours, sheet, removed_rows(steps)), ours.by_id, steps)
+    undone, pending = trace(ours.by_id, {entry.id: entry for entry in theirs}, steps)
+    # What a stale copy has mangled is the version that it came from.
+    theirs = [unmangled(was, entry) if (was := undone.get(entry.id)) else entry for entry in theirs]
     by_id = {entry.id: entry for entry in theirs}
-    undone, pending = trace(ours.by_id, by_id, steps)
     base = [entry for entry in (ours.by_id | undone).values() if entry]
     merged = merge_rows(base, ours.entries, theirs, new_id)
     typed = {row: entry.id for row, entry in [*merged.twins, *merged.added]}
@@ -57,13 +59,13 @@ def placed(entry: Entry) -> Entry:
     return entry if entry.id or entry.project else entry._replace(project=UNIVERSAL)
 
 
-def as_meant(ours: Table, sheet: Sheet) -> list[Entry]:
+def as_meant(ours: Table, sheet: Sheet, removed: Mapping[str, Entry] = {}) -> list[Entry]:
     """The file's rows without a spreadsheet's mangling, and our version of each damaged one."""
     # A copy from before the header was widened has no place for these cells; that does not clear them.
     absent = [column for column in COLUMNS if column not in sheet.header]
     theirs = []
     for entry in map(placed, sheet.entries):
-        mine = ours.by_id.get(entry.id)
+        mine = ours.by_id.get(entry.id) or removed.get(entry.id)
         if mine and mine != entry:
             theirs.append(unmangled(mine, entry.with_cells({column: mine.cell(column) for column in absent})))
         else:

@@ -5,6 +5,7 @@ from difflib import SequenceMatcher
 
 from tagmemd.engine.entry import Entry
 from tagmemd.engine.journal import Step
+from tagmemd.engine.mangling import unmangled
 
 Rows = dict[str, Entry | None]
 _ALIKE = 0.6
@@ -24,6 +25,16 @@ def trace(
     # Nobody saves just to change nothing: if taking back our change is the only edit, it is meant.
     is_meant = {key: entry for key, entry in {**ours, **undone}.items() if entry} == theirs
     return {} if is_meant else undone, walk.pending
+
+
+def removed_rows(steps: Sequence[Step]) -> dict[str, Entry]:
+    """Each row that was removed lately, as it last stood."""
+    return {
+        key: Entry().with_cells(cells)
+        for step in reversed(steps)
+        for key, cells in step.undo.items()
+        if cells and "id" in cells
+    }
 
 
 class _Walk:
@@ -90,13 +101,10 @@ def _hand_edits_missing(
     undone: Rows = {}
     for step in steps:
         for key, cells in step.undo.items():
-            other = theirs.get(key)
-            if (
-                cells
-                and other
-                and key in ours
-                and all(other.cell(column) == cell for column, cell in cells.items())
-            ):
+            if not (cells and key in theirs and key in ours):
+                continue
+            other = unmangled(Entry().with_cells(cells), theirs[key])
+            if all(other.cell(column) == cell for column, cell in cells.items()):
                 undone[key] = _undo(undone.get(key, ours.get(key)), cells)
     return {key: entry for key, entry in undone.items() if entry and entry != ours.get(key)}
 

@@ -4,6 +4,8 @@ from datetime import date
 
 import pytest
 
+from tagmemd.engine import retiring
+from tagmemd.engine.change import RowChange
 from tagmemd.engine.entry import Entry
 from tagmemd.engine.mangling import unmangled
 from tagmemd.engine.working_copies import WorkingCopies
@@ -84,6 +86,31 @@ def test_a_save_by_chinese_excel_changes_only_what_the_user_changed(bench):
     bench.settle()
     assert bench.library.table.entries == [entries[2], entries[1], entries[0]._replace(reason="改过")]
     assert Editor(editor.path).contents()[0] == "第 2 条 😅"
+
+
+@pytest.mark.parametrize("newer", [[], ["new"]])
+def test_a_stale_save_does_not_bring_deleted_rows_back_mangled(bench, old, take_in, newer):
+    gone = [bench.write("先跑测试 ✅").id, bench.write("python", version="3.10").id]
+    editor = Editor(bench.library.layout.csv)
+    retiring.delete(bench.library, gone)
+    for content in newer:
+        bench.write(content)
+    editor.set(gone[1], "版本", "3.1").set(old[0], "原因", "edited").save("gbk", "\r\n")
+    assert take_in()[8:] == newer and bench.library.table.get(old[0]).reason == "edited"
+
+
+@pytest.mark.parametrize("by_hand", [False, True])
+def test_a_stale_save_does_not_bring_a_changed_cell_back_mangled(bench, old, take_in, by_hand):
+    entry = bench.write("先跑测试 ✅")
+    editor = Editor(bench.library.layout.csv)
+    if by_hand:
+        Editor(editor.path).set(entry.id, "内容", "changed").save()
+        take_in()
+    else:
+        bench.library.commit([RowChange(entry, entry._replace(content="changed"))], "Change")
+    bench.write("new")
+    editor.set(old[0], "原因", "edited").save("gbk", "\r\n")
+    assert take_in()[8:] == ["changed", "new"]
 
 
 @needs("soffice")
