@@ -30,7 +30,8 @@ class Verdict:
 
 
 def judge(ours: Table, sheet: Sheet, steps: Sequence[Step], new_id: Callable[[Entry], str]) -> Verdict:
-    theirs = with_given_ids(as_meant(ours, sheet, removed_rows(steps)), ours.by_id, steps)
+    given = (key for step in steps if step.route == "typed" for key in step.undo)
+    theirs = with_given_ids(as_meant(ours, sheet, removed_rows(steps)), ours.by_id, given)
     undone, pending = trace(ours.by_id, {entry.id: entry for entry in theirs}, steps)
     # What a stale copy has mangled is the version that it came from.
     theirs = [unmangled(was, entry) if (was := undone.get(entry.id)) else entry for entry in theirs]

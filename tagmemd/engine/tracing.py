@@ -1,6 +1,6 @@
 """Works out from the journal which version a saved file came from."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from difflib import SequenceMatcher
 
 from tagmemd.engine.entry import Entry
@@ -109,12 +109,10 @@ def _hand_edits_missing(
     return {key: entry for key, entry in undone.items() if entry and entry != ours.get(key)}
 
 
-def with_given_ids(theirs: list[Entry], ours: Mapping[str, Entry], steps: Sequence[Step]) -> list[Entry]:
-    """An editor that has not reloaded still lacks the id that we gave to a row typed in it."""
+def with_given_ids(theirs: list[Entry], ours: Mapping[str, Entry], given: Iterable[str]) -> list[Entry]:
+    """An editor that has not reloaded still lacks the ids that were `given`, newest first, to rows typed in it."""
     present = {entry.id for entry in theirs}
-    typed = (
-        ours.get(key) for step in steps if step.route == "typed" for key in step.undo if key not in present
-    )
+    typed = (ours.get(key) for key in given if key not in present)
     waiting = {entry.content: entry for entry in typed if entry} if "" in present else {}
     if not waiting:
         return theirs

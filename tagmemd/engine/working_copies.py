@@ -23,6 +23,7 @@ from tagmemd.engine.outside import as_meant, is_wipe, placed
 from tagmemd.engine.sheet import Sheet, check_size, read_sheet
 from tagmemd.engine.stillness import Stillness
 from tagmemd.engine.table import Table
+from tagmemd.engine.tracing import with_given_ids
 from tagmemd.errors import Refusal, from_os_error
 from tagmemd.messages import say
 
@@ -34,7 +35,7 @@ class LastMerged(BaseModel):
     """What the copy held when it was last merged. Kept on disk, so a save while we are stopped counts too."""
 
     entries: list[Entry]
-    # How a row was typed (its id, else its content) -> the id that it got here.
+    # A row's id in the copy -> its id here. One that was typed without an id is listed under the one it got.
     given_ids: dict[str, str] = {}
 
 
@@ -96,11 +97,10 @@ class WorkingCopies:
     def _merge(self, path: Path, sheet: Sheet, found: Signature) -> None:
         library = self._library
         last = LastMerged.model_validate_json(path.with_suffix(".merged").read_bytes())
-        unclaimed = dict(last.given_ids)
-        sheet.entries = [
-            e._replace(id=unclaimed.pop(e.id or e.content, e.id)) for e in map(placed, sheet.entries)
-        ]
-        theirs = as_meant(Table(last.entries), sheet)
+        base = Table(last.entries)
+        named = [e._replace(id=last.given_ids.get(e.id, e.id)) for e in map(placed, sheet.entries)]
+        sheet.entries = with_given_ids(named, base.by_id, reversed(last.given_ids.values()))
+        theirs = as_meant(base, sheet)
         if is_wipe(last.entries, theirs):
             raise Refusal("WIPE", say("library.most_rows_gone", left=len(theirs), had=len(last.entries)))
         with library.writing() as table:
@@ -112,7 +112,7 @@ class WorkingCopies:
                 library.commit(rows, story.rows_edited(rows), "outside")
         report_deleted(library.alerts, rows)
         ids = {typed: entry.id for typed, entry in [*merged.twins, *merged.added] if typed.id != entry.id}
-        given_ids = last.given_ids | {typed.id or typed.content: given for typed, given in ids.items()}
+        given_ids = last.given_ids | {typed.id or given: given for typed, given in ids.items()}
         entries = [entry._replace(id=ids[entry]) if entry in ids else entry for entry in theirs]
         _remember(path, LastMerged(entries=entries, given_ids=given_ids), found)
 

@@ -170,3 +170,14 @@ def test_a_ruined_working_copy_changes_nothing_and_says_so(bench, old):
         assert (len(merge_saves(bench)), bench.alert_codes()) == (8, ["EDIT_NOT_MERGED"])
     editor.path.write_bytes(whole)
     assert (len(merge_saves(bench)), bench.alert_codes()) == (8, [])
+
+
+def test_a_row_typed_in_a_working_copy_keeps_its_id_when_it_is_corrected(bench, old):
+    editor = Editor(WorkingCopies(bench.library).create()).add(内容="no deploys on fridys").save()
+    merge_saves(bench)
+    typed = bench.library.table.entries[-1]
+    for text in ("no deploys on fridays", "no deploys on Fridays, ever"):
+        editor.set("", "内容", text).save()
+        merge_saves(bench)
+        assert bench.library.table.entries[8:] == [typed._replace(content=text)]
+    assert bench.alert_codes() == []
