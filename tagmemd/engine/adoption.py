@@ -14,7 +14,7 @@ from tagmemd.engine.journal import Route
 from tagmemd.engine.layout import Signature, read_if_present, signature
 from tagmemd.engine.outside import Verdict, judge
 from tagmemd.engine.set_aside import set_aside
-from tagmemd.engine.sheet import LEGACY_WIDTH, Sheet, check_size, read_sheet
+from tagmemd.engine.sheet import LEGACY_WIDTH, Sheet, check_size, read_sheet, require_ids
 from tagmemd.engine.table import Table
 from tagmemd.errors import Refusal
 from tagmemd.messages import say
@@ -102,9 +102,7 @@ class Adoption:
 
     def _parse(self, data: bytes) -> Sheet:
         sheet = read_sheet(data, self._file.path, self.legacy_width, self._file.good.by_id)
-        if "id" not in sheet.header:
-            raise Refusal("BAD_HEADER", say("library.no_header", name=self._file.path))
-        return sheet
+        return require_ids(sheet, self._file.path)
 
     def _take_appended(self, found: Signature) -> list[RowChange]:
         """The quick way for whole rows added at the end, which is how the plugin writes."""

@@ -78,6 +78,13 @@ def check_rows(count: int, name: object) -> None:
         raise Refusal("TOO_LARGE", say("library.too_many_rows", name=name, limit=MAX_ROWS))
 
 
+def require_ids(sheet: Sheet, name: object) -> Sheet:
+    """Without the column, every row of a saved library would look deleted and typed anew."""
+    if "id" not in sheet.header:
+        raise Refusal("BAD_HEADER", say("library.no_header", name=name))
+    return sheet
+
+
 def read_sheet(
     data: bytes,
     name: object = "memory.csv",

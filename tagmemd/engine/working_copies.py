@@ -20,7 +20,7 @@ from tagmemd.engine.layout import Signature, signature
 from tagmemd.engine.library import Library
 from tagmemd.engine.merge import merge_rows, sealed
 from tagmemd.engine.outside import as_meant, is_wipe, placed
-from tagmemd.engine.sheet import Sheet, check_size, read_sheet
+from tagmemd.engine.sheet import Sheet, check_size, read_sheet, require_ids
 from tagmemd.engine.stillness import Stillness
 from tagmemd.engine.table import Table
 from tagmemd.engine.tracing import with_given_ids
@@ -80,7 +80,7 @@ class WorkingCopies:
         try:
             check_size(path.stat().st_size, path)
             self._failed[path] = found
-            sheet = read_sheet(path.read_bytes(), path, known=library.table.by_id)
+            sheet = require_ids(read_sheet(path.read_bytes(), path, known=library.table.by_id), path)
             if sheet.damage:
                 raise Refusal("RAGGED", story.damaged_rows(sheet.damage))
             self._merge(path, sheet, found)

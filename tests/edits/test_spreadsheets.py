@@ -181,3 +181,10 @@ def test_a_row_typed_in_a_working_copy_keeps_its_id_when_it_is_corrected(bench, 
         merge_saves(bench)
         assert bench.library.table.entries[8:] == [typed._replace(content=text)]
     assert bench.alert_codes() == []
+
+
+def test_a_working_copy_without_its_id_column_is_told_so(bench, old):
+    editor = Editor(WorkingCopies(bench.library).create())
+    editor.header, *editor.rows = (row[1:] for row in [editor.header, *editor.rows])
+    editor.save()
+    assert len(merge_saves(bench)) == 8 and "columns id and" in bench.alerts.active()[0].text

@@ -7,7 +7,7 @@ from tagmemd.engine.layout import CARDS, CSV, DICTIONARY, INDEX, LEDGER, MISSES
 from tagmemd.engine.merging.files import Files
 from tagmemd.engine.merging.rows import ContentIds, sound_part
 from tagmemd.engine.outside import judge
-from tagmemd.engine.sheet import read_sheet
+from tagmemd.engine.sheet import read_sheet, require_ids
 from tagmemd.engine.table import Table
 from tagmemd.errors import Refusal
 from tagmemd.messages import say
@@ -43,9 +43,7 @@ def vet(base: Files, theirs: Files, *, keep_all: bool) -> Vetted:
 
 
 def _vet_rows(base: bytes | None, vetted: Vetted, keep_all: bool) -> None:
-    before, sheet = sound_part(base).entries, read_sheet(vetted.files[CSV], CSV)
-    if "id" not in sheet.header:
-        raise Refusal("BAD_HEADER", say("library.no_header", name=CSV))
+    before, sheet = sound_part(base).entries, require_ids(read_sheet(vetted.files[CSV], CSV), CSV)
     if keep_all:
         present = {entry.id for entry in sheet.entries}
         sheet.tidy &= all(entry.id in present for entry in before)
