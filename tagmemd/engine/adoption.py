@@ -10,6 +10,7 @@ from tagmemd.alerts import Action, Alerts
 from tagmemd.engine import holders, story
 from tagmemd.engine.change import RowChange, compare
 from tagmemd.engine.entry_file import EntryFile
+from tagmemd.engine.hidden_edits import report_hidden
 from tagmemd.engine.journal import Route
 from tagmemd.engine.layout import Signature, read_if_present, signature
 from tagmemd.engine.outside import Verdict, judge
@@ -168,6 +169,7 @@ class Adoption:
         file.seen = found
         self._report(verdict.rescued, sheet, data or b"")
         report_deleted(self._alerts, changes)
+        report_hidden(self._alerts, table, changes)
         return [] if first else compare(shown.entries, file.table.entries)
 
     def _record(self, changes: Sequence[RowChange], verdict: Verdict) -> None:

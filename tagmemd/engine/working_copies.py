@@ -4,6 +4,7 @@ import codecs
 import os
 import threading
 import time
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 from itertools import chain
 from pathlib import Path
@@ -13,16 +14,17 @@ from pydantic import BaseModel
 from tagmemd import durable
 from tagmemd.engine import holders, story
 from tagmemd.engine.adoption import report_deleted
-from tagmemd.engine.change import compare
-from tagmemd.engine.entry import Entry
+from tagmemd.engine.change import RowChange, compare
+from tagmemd.engine.entry import SUPERSEDED, Entry
 from tagmemd.engine.form import Form
+from tagmemd.engine.hidden_edits import report_hidden
 from tagmemd.engine.layout import Signature, signature
 from tagmemd.engine.library import Library
 from tagmemd.engine.merge import merge_rows, sealed
 from tagmemd.engine.outside import as_meant, is_wipe, placed
 from tagmemd.engine.sheet import Sheet, check_size, read_sheet, require_ids
 from tagmemd.engine.stillness import Stillness
-from tagmemd.engine.table import Table
+from tagmemd.engine.table import RETIRED, Table
 from tagmemd.engine.tracing import with_given_ids
 from tagmemd.errors import Refusal, from_os_error
 from tagmemd.messages import say
@@ -49,7 +51,7 @@ class WorkingCopies:
 
     def create(self) -> Path:
         with self._library.writing() as table:
-            entries, header = list(table.entries), self._library.file.form.header
+            entries, header = list(map(table.shown, table.entries)), self._library.file.form.header
         path = self.folder / f"memory-{datetime.now():%Y%m%d-%H%M%S}-{os.urandom(2).hex()}.csv"
         with self._lock:
             self._forget_old()
@@ -105,12 +107,15 @@ class WorkingCopies:
             raise Refusal("WIPE", say("library.most_rows_gone", left=len(theirs), had=len(last.entries)))
         with library.writing() as table:
             library.file.ids.note(theirs)
-            merged = merge_rows(last.entries, table.entries, theirs, lambda _: library.new_id())
-            rows = compare(table.entries, sealed(merged.entries, compare(table.entries, merged.entries)))
+            edits = compare(last.entries, theirs)
+            was, now = _with_stored_status(table, last.entries, theirs)
+            merged = merge_rows(was, table.entries, now, lambda _: library.new_id())
+            rows = compare(table.entries, _sealed(table, merged.entries, edits))
             if rows:
                 library.snapshot_first("")
                 library.commit(rows, story.rows_edited(rows), "outside")
         report_deleted(library.alerts, rows)
+        report_hidden(library.alerts, library.table, edits)
         ids = {typed: entry.id for typed, entry in [*merged.twins, *merged.added] if typed.id != entry.id}
         given_ids = last.given_ids | {typed.id or given: given for typed, given in ids.items()}
         entries = [entry._replace(id=ids[entry]) if entry in ids else entry for entry in theirs]
@@ -124,6 +129,23 @@ class WorkingCopies:
             ):
                 for part in (record, path.with_suffix(".seen"), path):
                     part.unlink(missing_ok=True)
+
+
+def _with_stored_status(table: Table, base: list[Entry], theirs: list[Entry]) -> Iterator[list[Entry]]:
+    """A copy shows 被取代 where the library's own cell does not say it, and that is no edit on either side."""
+    shown = (table.by_id.get(entry.id) for entry in base if entry.status == SUPERSEDED)
+    stored = {entry.id: entry.status for entry in shown if entry and entry.status not in RETIRED}
+    for side in (base, theirs):
+        yield [
+            e._replace(status=stored[e.id]) if e.id in stored and e.status == SUPERSEDED else e for e in side
+        ]
+
+
+def _sealed(table: Table, entries: list[Entry], edits: Sequence[RowChange]) -> list[Entry]:
+    """Whoever deletes a correction and sets the old row back to 生效 wants that one again."""
+    wanted = {now.id for was, now in edits if was and now and was.status == SUPERSEDED != now.status}
+    marked = sealed(entries, compare(table.entries, entries))
+    return [entry if entry.id in wanted else mark for entry, mark in zip(entries, marked, strict=True)]
 
 
 def _remember(path: Path, merged: LastMerged, found: Signature) -> None:

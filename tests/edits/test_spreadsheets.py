@@ -4,7 +4,7 @@ from datetime import date
 
 import pytest
 
-from tagmemd.engine import retiring
+from tagmemd.engine import retiring, writing
 from tagmemd.engine.change import RowChange
 from tagmemd.engine.entry import Entry
 from tagmemd.engine.mangling import unmangled
@@ -188,3 +188,39 @@ def test_a_working_copy_without_its_id_column_is_told_so(bench, old):
     editor.header, *editor.rows = (row[1:] for row in [editor.header, *editor.rows])
     editor.save()
     assert len(merge_saves(bench)) == 8 and "columns id and" in bench.alerts.active()[0].text
+
+
+@pytest.fixture
+def corrected(bench, old):
+    return old[0], writing.supersede(bench.library, old[0], {"content": "corrected"}).id
+
+
+def test_a_working_copy_shows_a_superseded_row_as_such(bench, old, corrected):
+    editor, first = Editor(WorkingCopies(bench.library).create()), bench.library.table.entries[0]
+    assert "被取代" in editor.row(first.id)
+    editor.set(old[1], "内容", "edited").save()
+    assert "edited" in merge_saves(bench)
+    assert (bench.library.table.entries[0], bench.alert_codes()) == (first, [])
+    editor.remove(first.id).save()
+    assert first.content not in merge_saves(bench)
+
+
+@pytest.mark.parametrize(
+    ("in_copy", "column", "cell"), [(True, "内容", "x"), (True, "状态", "生效"), (False, "内容", "x")]
+)
+def test_an_edit_of_a_superseded_row_is_kept_and_names_its_successor(bench, corrected, in_copy, column, cell):
+    path = WorkingCopies(bench.library).create() if in_copy else bench.library.layout.csv
+    Editor(path).set(corrected[0], column, cell).save()
+    bench.settle()
+    merge_saves(bench)
+    [alert] = bench.alerts.active()
+    assert corrected[1] in alert.text and bench.library.table.get(corrected[0]).cell(column) == cell
+
+
+@pytest.mark.parametrize("status", ["生效", "被取代"])
+def test_deleting_a_correction_in_a_working_copy_revives_the_old_row_only_if_asked(bench, corrected, status):
+    Editor(WorkingCopies(bench.library).create()).remove(corrected[1]).set(
+        corrected[0], "状态", status
+    ).save()
+    merge_saves(bench)
+    assert bench.library.table.get(corrected[0]).status == status
