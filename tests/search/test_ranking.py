@@ -257,3 +257,15 @@ def test_near_duplicates(shelf, ready):
     assert similar(english.replace("jobs are", "jobs get")) == [english]
     assert similar(chinese.replace("全部", "")) == [chinese]
     assert similar("Run the database migration on Fridays") == similar("…") == []
+
+
+@pytest.mark.parametrize("code", ["E4472", "0x80074234", "JIRA-1630", "v2.14.1", "3fc75ed"])
+def test_a_rare_code_outweighs_the_words_around_it(shelf, ready, code):
+    wanted = f"遇到 {code} 时重启代理"
+    shelf.add(wanted, "错误信息写在日志里", "The build failed for lack of disk space", CACHE, PNPM, PORT)
+    ready()
+    assert (
+        shelf.find(f"{code} 是什么错误信息")[0]
+        == shelf.find(f"why did the build fail with {code}")[0]
+        == wanted
+    )

@@ -98,3 +98,11 @@ def test_keyword_search_imports_none_of_the_extra():
         "import sys, tagmemd.engine.search; print({'numpy', 'onnxruntime', 'tokenizers'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code]).strip() == b"set()"
+
+
+def test_a_rare_code_outweighs_what_the_question_means(shelf, model_folder):
+    wanted = "Restart the proxy after E4472"
+    shelf.add(wanted, PHYSICIAN, "An irregular heartbeat needs a specialist", *OTHERS)
+    use(shelf, model_folder)
+    shelf.settle()
+    assert shelf.find(f"{QUESTION} E4472")[0] == wanted

@@ -39,7 +39,7 @@ class Closeness(Protocol):
 
     def nearest(self, *, sure: bool) -> Iterable[str]: ...
 
-    def fuse(self, scores: dict[str, float]) -> dict[str, float]: ...
+    def fuse(self, scores: dict[str, float], exact: Collection[str]) -> dict[str, float]: ...
 
 
 def _mending(
@@ -184,7 +184,7 @@ class Catalog:
             search.admit(key)
         scores = search.scores(self._neighbours)
         if closeness:
-            scores = closeness.fuse(scores)
+            scores = closeness.fuse(scores, search.with_a_code())
         return {key: score * prefer(key) for key, score in scores.items()} if prefer else scores
 
 

@@ -17,6 +17,7 @@ from tagmemd.engine.search.wording import PAIR, Wording
 _TRANSLATION = 0.9
 _SYNONYM = 0.4
 _ADJACENT = 0.2
+_CODE = 6.0
 # Without a word in common, a document must have this share of the characters, and at least two.
 _QUORUM = 0.5
 # But in a query of this few characters, one that is this rare is enough: 鲸鱼 finds 蓝鲸.
@@ -26,12 +27,16 @@ _RARE = 0.01
 _BY_CHANCE = 3
 # Of the characters that documents have, only the weightiest make a match. More would be shared by chance.
 _MOST_STRAYS = 4
+# A code that more documents have, such as sha256, is a word like any other.
+_NAMED_BY_A_CODE = 5
 # Bounds on the work of one search. The commonest terms, which say least, are the ones left out.
 _MOST_TERMS = 48
 _MOST_LEADS = 16
 _MOST_POSTINGS = 80_000
 
 _PREFIX = re.compile(f"[a-z]{{{OPENING},}}")
+# An error code, a ticket, a version or a hash, but no year, no python3 and no quantity such as 100km.
+_CODE_LIKE = re.compile(r"(?!\d+(\.\d+)?[a-z]{1,4}$|\d{1,4}(\.\d+)?$)(\D*\d){3}.*")
 
 
 class Sense(NamedTuple):
@@ -51,6 +56,9 @@ class Query:
         others = {known: glossary.synonyms(known) for known in words}
         view.survey([*shares, *chain(*map(_index_terms, chain(*others.values())))])
         present = sorted(filter(view.frequency, shares), key=view.frequency)
+        codes = [term for term in present if term in wording.leads and _is_telling_code(term, view)]
+        shares.update(dict.fromkeys(codes, _CODE))
+        self.codes = list(map(needle, codes))
         self.weights = {term: shares[term] * view.rarity(term) for term in present[:_MOST_TERMS]}
         self.mass = sum(self.weights.values())
         self.needles = [(needle(term), weight) for term, weight in self.weights.items()]
@@ -117,6 +125,10 @@ class Query:
             own += term in self.weights
             leads[term] = self._leads[term]
         return Probe(leads, strays, quorum)
+
+
+def _is_telling_code(term: str, view: View) -> bool:
+    return view.frequency(term) <= _NAMED_BY_A_CODE and bool(_CODE_LIKE.fullmatch(term))
 
 
 def _index_terms(known: str) -> list[str]:

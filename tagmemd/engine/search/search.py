@@ -70,6 +70,12 @@ class Search:
             self.total += 1
         return True
 
+    def with_a_code(self) -> set[str]:
+        """Those of the `passages` that hold a rare code from the query."""
+        return {
+            key for code in self._query.codes for key, found in self.passages.items() if code in found.form
+        }
+
     def _is_shown(self, key: str) -> bool:
         document, accept = self._read(key), self._scope.accept
         return bool(document and self._scope.shows(document) and (not accept or accept(key)))

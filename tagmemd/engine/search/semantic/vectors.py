@@ -1,5 +1,7 @@
 """The vectors in memory, and their fusion with keyword scores."""
 
+from collections.abc import Collection
+
 import numpy as np
 
 from tagmemd.engine.search.semantic.model import Vector
@@ -27,7 +29,8 @@ class Cosines:
     def nearest(self, *, sure: bool) -> list[str]:
         return [key for key, value in self._best if value >= (_SURE if sure else _RELATED)]
 
-    def fuse(self, scores: dict[str, float]) -> dict[str, float]:
+    def fuse(self, scores: dict[str, float], exact: Collection[str]) -> dict[str, float]:
+        """A code means nothing to a model, so the documents that have the `exact` one count as the closest."""
         top = max(scores.values(), default=0) or 1
         fused = {}
         for key, score in scores.items():
@@ -38,7 +41,7 @@ class Cosines:
                 if row < len(self._values)
                 else score / top
             )
-            fused[key] = (1 - _WEIGHT) * score / top + _WEIGHT * max(near, 0)
+            fused[key] = (1 - _WEIGHT) * score / top + _WEIGHT * (1 if key in exact else max(near, 0))
         return fused
 
 
