@@ -8,6 +8,7 @@ from tagmemd.engine.entry import COLUMNS, UNIVERSAL, Entry
 from tagmemd.engine.journal import Step
 from tagmemd.engine.mangling import unmangled
 from tagmemd.engine.merge import merge_rows, sealed
+from tagmemd.engine.renumbering import followed, moves
 from tagmemd.engine.sheet import Sheet
 from tagmemd.engine.table import Table
 from tagmemd.engine.tracing import removed_rows, trace, with_given_ids
@@ -37,6 +38,8 @@ def judge(ours: Table, sheet: Sheet, steps: Sequence[Step], new_id: Callable[[En
     theirs = [unmangled(was, entry) if (was := undone.get(entry.id)) else entry for entry in theirs]
     by_id = {entry.id: entry for entry in theirs}
     base = [entry for entry in (ours.by_id | undone).values() if entry]
+    if undone:
+        base, theirs = followed(base, theirs, moves(base, ours))
     merged = merge_rows(base, ours.entries, theirs, new_id)
     typed = {row: entry.id for row, entry in [*merged.twins, *merged.added]}
     position = {typed.get(entry, entry.id): at for at, entry in enumerate(theirs)}

@@ -4,7 +4,7 @@ import codecs
 import os
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 from itertools import chain
 from pathlib import Path
@@ -22,6 +22,7 @@ from tagmemd.engine.layout import Signature, signature
 from tagmemd.engine.library import Library
 from tagmemd.engine.merge import merge_rows, sealed
 from tagmemd.engine.outside import as_meant, is_wipe, placed
+from tagmemd.engine.renumbering import followed, moves, renamed
 from tagmemd.engine.sheet import Sheet, check_size, read_sheet, require_ids
 from tagmemd.engine.stillness import Stillness
 from tagmemd.engine.table import RETIRED, Table
@@ -39,6 +40,11 @@ class LastMerged(BaseModel):
     entries: list[Entry]
     # A row's id in the copy -> its id here. One that was typed without an id is listed under the one it got.
     given_ids: dict[str, str] = {}
+
+    def ids_after(self, moved: Mapping[str, str]) -> dict[str, str]:
+        given = set(self.given_ids.values())
+        first_moves = {old: new for old, new in moved.items() if old not in given}
+        return first_moves | {typed: moved.get(here, here) for typed, here in self.given_ids.items()}
 
 
 class WorkingCopies:
@@ -100,15 +106,17 @@ class WorkingCopies:
         library = self._library
         last = LastMerged.model_validate_json(path.with_suffix(".merged").read_bytes())
         base = Table(last.entries)
-        named = [e._replace(id=last.given_ids.get(e.id, e.id)) for e in map(placed, sheet.entries)]
+        named = renamed(list(map(placed, sheet.entries)), last.given_ids)
         sheet.entries = with_given_ids(named, base.by_id, reversed(last.given_ids.values()))
         theirs = as_meant(base, sheet)
         if is_wipe(last.entries, theirs):
             raise Refusal("WIPE", say("library.most_rows_gone", left=len(theirs), had=len(last.entries)))
         with library.writing() as table:
             library.file.ids.note(theirs)
-            edits = compare(last.entries, theirs)
-            was, now = _with_stored_status(table, last.entries, theirs)
+            moved = moves(last.entries, table)
+            earlier, theirs = followed(last.entries, theirs, moved)
+            edits = compare(earlier, theirs)
+            was, now = _with_stored_status(table, earlier, theirs)
             merged = merge_rows(was, table.entries, now, lambda _: library.new_id())
             rows = compare(table.entries, _sealed(table, merged.entries, edits))
             if rows:
@@ -117,7 +125,7 @@ class WorkingCopies:
         report_deleted(library.alerts, rows)
         report_hidden(library.alerts, library.table, edits)
         ids = {typed: entry.id for typed, entry in [*merged.twins, *merged.added] if typed.id != entry.id}
-        given_ids = last.given_ids | {typed.id or given: given for typed, given in ids.items()}
+        given_ids = last.ids_after(moved) | {typed.id or given: given for typed, given in ids.items()}
         entries = [entry._replace(id=ids[entry]) if entry in ids else entry for entry in theirs]
         _remember(path, LastMerged(entries=entries, given_ids=given_ids), found)
 

@@ -224,3 +224,13 @@ def test_deleting_a_correction_in_a_working_copy_revives_the_old_row_only_if_ask
     ).save()
     merge_saves(bench)
     assert bench.library.table.get(corrected[0]).status == status
+
+
+def test_a_row_typed_under_the_id_that_another_was_given_does_not_replace_it(bench, old):
+    editor = Editor(WorkingCopies(bench.library).create())
+    editor.add(id=bench.write("the agent's").id, 内容="first").save()
+    merge_saves(bench)
+    editor.add(id=bench.library.table.entries[-1].id, 内容="second")
+    for _ in range(2):
+        editor.save()
+        assert merge_saves(bench)[8:] == ["the agent's", "first", "second"]

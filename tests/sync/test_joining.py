@@ -5,9 +5,12 @@ import pytest
 from tagmemd.backup.sync import address
 from tagmemd.engine import writing
 from tagmemd.engine.layout import DICTIONARY
+from tagmemd.engine.working_copies import WorkingCopies
 from tagmemd.errors import Refusal
 from tests.compaction.repos import git
+from tests.edits.editor import Editor
 from tests.support.library import SAMPLES, copy_sample, needs_samples
+from tests.support.waiting import eventually
 from tests.sync.machines import by_hand, converge, everything
 
 
@@ -61,6 +64,31 @@ def test_libraries_that_grew_apart_are_previewed_then_merged(machine, remote):
     assert [entry.content for entry in table.live()[3:]] == ["Port is 443"]
     assert {key: use.times for key, use in c.library.ledger.uses.items()} == {table.live()[-1].id: 1}
     assert b.alert_codes() == []
+
+
+@pytest.mark.parametrize("in_copy", [True, False])
+def test_an_editor_opened_before_a_join_still_edits_its_own_entries(machine, remote, in_copy):
+    a, b = machine("a"), machine("b")
+    theirs = [a.write(text) for text in ("Only on the desktop", "Also only there", "On both")]
+    shared, own, old = (b.write(text).id for text in ("On both", "My own rule", "Port is 80"))
+    writing.supersede(b.library, old, {"content": "Port is 443"})
+    copies = WorkingCopies(b.library)
+    editor = Editor(copies.create() if in_copy else b.library.layout.csv)
+    a.join(remote)
+    b.join(remote)
+    editor.set(shared, "关键词", "both").set(own, "状态", "已归档")
+    for text in ("My own rule", "My rule", "My rule"):
+        editor.set(own, "内容", text).save()
+        b.settle()
+        eventually(lambda: copies.refresh() is None)
+        table = b.library.table
+        assert [table.get(entry.id) for entry in theirs] == [*theirs[:2], theirs[2]._replace(keywords="both")]
+        assert {e.content: table.status(e) for e in table.entries if e.id not in a.ids} == {
+            text: "已归档",
+            "Port is 80": "被取代",
+            "Port is 443": "生效",
+        }
+        assert len(table.entries) == 6
 
 
 def test_a_copied_library_is_not_doubled(machine, remote, tmp_path):

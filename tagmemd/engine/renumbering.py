@@ -1,0 +1,52 @@
+"""Follows rows that got other ids, as when two libraries are joined, after an editor had read them."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+
+from tagmemd.engine.entry import Entry
+from tagmemd.engine.links import all_linked_ids, relinked
+from tagmemd.engine.merging.rows import ContentIds
+from tagmemd.engine.table import Table
+
+
+def moves(base: Sequence[Entry], ours: Table) -> dict[str, str]:
+    """Old id -> new id, for each row of `base` whose memory we now hold under another id."""
+    displaced = [entry for entry in base if not _is_same(entry, ours.by_id.get(entry.id))]
+    if not displaced:
+        return {}
+    old = {entry.id: entry for entry in base}
+    arrived: dict[tuple[str, str, str], list[Entry]] = defaultdict(list)
+    for entry in ours.entries:
+        if not _is_same(entry, old.get(entry.id)):
+            arrived[entry.identity].append(entry)
+    found = {}
+    for entry in displaced:
+        # A join makes the new id from the text, so that is known even if the row has been edited since.
+        if (derived := ContentIds(())(entry)) in ours.by_id and derived not in old:
+            found[entry.id] = derived
+            arrived[entry.identity] = [other for other in arrived[entry.identity] if other.id != derived]
+    for entry in (entry for entry in displaced if entry.id not in found):
+        # A correction or a rival of the row may repeat its text.
+        if twin := next((e for e in arrived[entry.identity] if entry.id not in all_linked_ids(e)), None):
+            arrived[entry.identity].remove(twin)
+            found[entry.id] = twin.id
+    return found
+
+
+def followed(
+    base: list[Entry], theirs: list[Entry], new_ids: Mapping[str, str]
+) -> tuple[list[Entry], list[Entry]]:
+    """The two versions of an editor's file under the new ids."""
+    return [entry for entry in renamed(base, new_ids) if entry.id], renamed(theirs, new_ids)
+
+
+def renamed(entries: list[Entry], new_ids: Mapping[str, str]) -> list[Entry]:
+    """Links follow. A row whose id goes to another is left without one."""
+    if not new_ids:
+        return entries
+    ids = {new_ids[entry.id]: "" for entry in entries if entry.id in new_ids} | dict(new_ids)
+    return [relinked(e._replace(id=ids[e.id]) if e.id in ids else e, new_ids) for e in entries]
+
+
+def _is_same(entry: Entry, other: Entry | None) -> bool:
+    return other is not None and (entry == other or entry.identity == other.identity)
