@@ -22,15 +22,13 @@ def moves(base: Sequence[Entry], ours: Table) -> dict[str, str]:
     found = {}
     for entry in displaced:
         # A join makes the new id from the text, so that is known even if the row has been edited since.
-        if (derived := ContentIds(())(entry)) in ours.by_id and derived not in old:
-            found[entry.id] = derived
-            arrived[entry.identity] = [other for other in arrived[entry.identity] if other.id != derived]
-    for entry in (entry for entry in displaced if entry.id not in found):
+        derived = ours.by_id.get(ContentIds(())(entry))
+        candidates = [derived] if derived and derived.id not in old else arrived[entry.identity]
         # A correction or a rival of the row may repeat its text.
-        if twin := next((e for e in arrived[entry.identity] if entry.id not in all_linked_ids(e)), None):
-            arrived[entry.identity].remove(twin)
-            found[entry.id] = twin.id
-    return found
+        heirs = (e for e in candidates if e.id not in found and entry.id not in all_linked_ids(e))
+        if heir := next(heirs, None):
+            found[heir.id] = entry.id
+    return {was: now for now, was in found.items()}
 
 
 def followed(
