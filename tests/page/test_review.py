@@ -32,6 +32,15 @@ def test_promoting_supersedes_with_a_universal_entry(page, workshop):
     assert [(link["项目"], link["状态"]) for link in chain] == [("tides", "被取代"), ("通用", "生效")]
 
 
+def test_an_entry_that_is_universal_already_is_not_promoted(page, workshop):
+    proven = workshop.post("/entries", {"content": "Otters hold hands"})["id"]
+    for project in ("river", "lake", "sea"):
+        workshop.tool("memory_mark_used", id=proven, project=project)
+    go(page, "review?list=promotable")
+    expect(row(page, "Otters")).to_be_visible()
+    expect(row(page, "Otters").get_by_role("button", name="Promote")).to_have_count(0)
+
+
 def test_a_conflict_is_settled_by_keeping_one_or_both(page, workshop):
     first = workshop.write("Swifts sleep aloft")
     workshop.post("/entries", {"content": "Swifts sleep in nests", "note": f"冲突：{first}"})

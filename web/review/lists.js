@@ -5,7 +5,7 @@ import { setArchived } from '../entries/actions.js'
 import { entryLink } from '../entries/cells.js'
 import { h } from '../lib/dom.js'
 import { day } from '../lib/format.js'
-import { valueLabel } from '../lib/library.js'
+import { UNIVERSAL, valueLabel } from '../lib/library.js'
 import { link } from '../lib/route.js'
 import {
   addOriginal,
@@ -22,10 +22,10 @@ import { t } from './text.js'
 
 /** @import { Child, Conflict, Miss, ReviewEntry } from '../lib/types.js' */
 /**
- * `batch` actions also appear on each row, unless the list is `ownActions`.
+ * `batch` actions also appear on each row, except one that has its `ownActions`, or none.
  * @template Item
  * @typedef {{ key: string, count: string, id: (item: Item) => string, row: (item: Item) => Child,
- *   single?: (item: Item) => Child, batch: [Parameters<typeof t>[0], (items: Item[]) => Promise<unknown>][], ownActions?: boolean }} List
+ *   single?: (item: Item) => Child, batch: [Parameters<typeof t>[0], (items: Item[]) => Promise<unknown>][], ownActions?: (item: Item) => boolean }} List
  */
 
 /** @param {(ids: string[]) => Promise<unknown>} action @returns {(items: ReviewEntry[]) => Promise<unknown>} */
@@ -58,10 +58,14 @@ const faded = {
   ],
 }
 
+/** @param {ReviewEntry} item */
+const isPromotable = (item) => item.项目 !== UNIVERSAL
+
 /** @type {List<ReviewEntry>} */
 const promotable = {
   ...ofEntries('晋升候选', '晋升候选', (item) => [t('verifiedIn', { projects: item.已验证项目.join(', ') })]),
-  batch: [['promote', byId(promote)]],
+  batch: [['promote', (items) => byId(promote)(items.filter(isPromotable))]],
+  ownActions: (item) => !isPromotable(item),
 }
 
 /** @type {List<ReviewEntry>} */
@@ -104,7 +108,7 @@ const conflicts = {
     h('div.form-grid', rival(a, b), rival(b, a)),
   ],
   batch: [['keepNewer', (pairs) => setArchived(pairs.map(older), true)]],
-  ownActions: true,
+  ownActions: () => true,
 }
 
 /** @type {List<Miss>} */

@@ -86,7 +86,7 @@ function rows(list, items, selection) {
       { key: list.id(item) },
       selection.box(list.id(item)),
       h('div.review-text', list.row(item)),
-      !list.ownActions &&
+      !list.ownActions?.(item) &&
         h(
           'div.row',
           list.single?.(item),
