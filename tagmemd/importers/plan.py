@@ -139,7 +139,7 @@ class Plan:
             )
         if len(set(file.form.header).union(self.source.header)) > MAX_COLUMNS:
             raise Refusal("TOO_LARGE", say("library.too_many_columns", name=file.path, limit=MAX_COLUMNS))
-        added = sum(len(",".join([*entry[:-1], *dict(entry.extra).values()]).encode()) for entry in entries)
+        added = sum(len(entry.joined(",").encode()) for entry in entries)
         check_size(added + (file.copy.stat().st_size if file.copy.exists() else 0), file.path)
 
 
