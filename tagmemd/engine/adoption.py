@@ -14,6 +14,7 @@ from tagmemd.engine.hidden_edits import report_hidden
 from tagmemd.engine.journal import Route
 from tagmemd.engine.layout import Signature, read_if_present, signature
 from tagmemd.engine.outside import Verdict, judge
+from tagmemd.engine.purged import Purged
 from tagmemd.engine.set_aside import set_aside
 from tagmemd.engine.sheet import LEGACY_WIDTH, Sheet, check_size, read_sheet, require_ids
 from tagmemd.engine.table import Table
@@ -201,7 +202,13 @@ class Adoption:
         if first and all(entry.id for entry in sheet.entries):
             return Verdict(sheet.entries, [], stale=False, numbered=set(), wiped=False)
         file = self._file
-        return judge(file.good, sheet, file.journal.newest_first(), lambda _: file.new_id())
+        return judge(
+            file.good,
+            sheet,
+            file.journal.newest_first(),
+            lambda _: file.new_id(),
+            Purged(self._state, self._alerts),
+        )
 
     def _put_back(self, data: bytes | None, found: Signature, cause: str, patient: bool) -> list[RowChange]:
         if patient:

@@ -8,6 +8,7 @@ from tagmemd.engine.entry import COLUMNS, UNIVERSAL, Entry
 from tagmemd.engine.journal import Step
 from tagmemd.engine.mangling import unmangled
 from tagmemd.engine.merge import merge_rows, sealed
+from tagmemd.engine.purged import Purged
 from tagmemd.engine.renumbering import followed, moves
 from tagmemd.engine.sheet import Sheet
 from tagmemd.engine.table import Table
@@ -30,10 +31,19 @@ class Verdict:
     wiped: bool
 
 
-def judge(ours: Table, sheet: Sheet, steps: Sequence[Step], new_id: Callable[[Entry], str]) -> Verdict:
+def judge(
+    ours: Table,
+    sheet: Sheet,
+    steps: Sequence[Step],
+    new_id: Callable[[Entry], str],
+    purged: Purged | None = None,
+) -> Verdict:
     given = (key for step in steps if step.route == "typed" for key in step.undo)
-    theirs = with_given_ids(as_meant(ours, sheet, removed_rows(steps)), ours.by_id, given)
-    undone, pending = trace(ours.by_id, {entry.id: entry for entry in theirs}, steps)
+    removed = removed_rows(steps)
+    saved = as_meant(ours, sheet, removed)
+    cleaned = purged.kept_out(saved, removed | ours.by_id) if purged else saved
+    theirs = with_given_ids(cleaned, ours.by_id, given)
+    undone, pending = trace(ours.by_id, {entry.id: entry for entry in theirs}, steps, stale=cleaned != saved)
     # What a stale copy has mangled is the version that it came from.
     theirs = [unmangled(was, entry) if (was := undone.get(entry.id)) else entry for entry in theirs]
     by_id = {entry.id: entry for entry in theirs}

@@ -12,15 +12,18 @@ _ALIKE = 0.6
 
 
 def trace(
-    ours: Mapping[str, Entry], theirs: Mapping[str, Entry], steps: Sequence[Step]
+    ours: Mapping[str, Entry], theirs: Mapping[str, Entry], steps: Sequence[Step], *, stale: bool
 ) -> tuple[Rows, set[str]]:
-    """The rows that were different in the version that `theirs` came from, and the ids of pending changes."""
+    """The rows that were different in the version that `theirs` came from, and the ids of pending changes.
+
+    `stale` says that the file is already known to be an old copy.
+    """
     walk = _Walk(ours, theirs, steps)
     for step in steps:
         if not walk.past(step):
             break
     undone = {key: entry for before in walk.passed[: walk.depth] for key, entry in before.items()}
-    if walk.certain:
+    if stale or walk.certain:
         return _hand_edits_missing(ours, theirs, walk.adopted) | undone, walk.pending
     # Nobody saves just to change nothing: if taking back our change is the only edit, it is meant.
     is_meant = {key: entry for key, entry in {**ours, **undone}.items() if entry} == theirs

@@ -22,6 +22,7 @@ from tagmemd.engine.layout import Signature, signature
 from tagmemd.engine.library import Library
 from tagmemd.engine.merge import merge_rows, sealed
 from tagmemd.engine.outside import as_meant, is_wipe, placed
+from tagmemd.engine.purged import Purged
 from tagmemd.engine.renumbering import followed, moves, renamed
 from tagmemd.engine.sheet import Sheet, check_size, read_sheet, require_ids
 from tagmemd.engine.stillness import Stillness
@@ -107,7 +108,8 @@ class WorkingCopies:
         last = LastMerged.model_validate_json(path.with_suffix(".merged").read_bytes())
         base = Table(last.entries)
         named = renamed(list(map(placed, sheet.entries)), last.given_ids)
-        sheet.entries = with_given_ids(named, base.by_id, reversed(last.given_ids.values()))
+        cleaned = Purged(library.state, library.alerts).kept_out(named, base.by_id, path)
+        sheet.entries = with_given_ids(cleaned, base.by_id, reversed(last.given_ids.values()))
         theirs = as_meant(base, sheet)
         if is_wipe(last.entries, theirs):
             raise Refusal("WIPE", say("library.most_rows_gone", left=len(theirs), had=len(last.entries)))

@@ -48,6 +48,8 @@ class Redaction:
         self.texts = sorted(set(texts))
         self.whole = whole
         self.namesakes = list(namesakes)
+        # (id, column, text) of each cell that it has changed so far.
+        self.erased: set[tuple[str, str, str]] = set()
         self._spellings = sorted({s for text in self.texts for s in _spellings(text)}, key=len, reverse=True)
         self._patterns = {spelling: _pattern(spelling) for spelling in self._spellings}
 
@@ -74,6 +76,9 @@ class Redaction:
                 relations = (SUPERSEDES, COMPANION, CONFLICT)
                 kept = [f"{kind}：{to}" for kind in relations for to in linked_ids(Entry(note=note), kind)]
                 cleaned["备注"] = "；".join(kept) or MASK
+        self.erased.update(
+            (entry_id, c, cells.unguard(cell)) for c, cell in row.items() if entry_id and cell != cleaned[c]
+        )
         return cleaned
 
     def message(self, text: str) -> str:

@@ -16,6 +16,7 @@ from tagmemd.engine.cards import Cards
 from tagmemd.engine.dictionary import Dictionary
 from tagmemd.engine.ids import stored_id
 from tagmemd.engine.layout import CSV, DICTIONARY
+from tagmemd.engine.purged import Purged
 from tagmemd.engine.search import Finder
 from tagmemd.errors import Refusal
 from tagmemd.messages import say
@@ -122,6 +123,7 @@ class Purge:
                 retiring.archive(library, [(entry.id, "")], force=True)
             self._require_writable()
             library.file.journal.redact(redaction.cells)
+            Purged(library.state, library.alerts).remember(redaction.erased)
             for path, data in copies.redacted(copies.side_files(self._backups), redaction):
                 durable.replace(path, data)
         self._finder.rebuild()
