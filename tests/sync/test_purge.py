@@ -156,6 +156,12 @@ def test_of_two_entries_that_shared_an_id_before_a_join_only_one_goes(machine, r
     assert kept.content.encode() in git(b.history.dir, "log", "--format=%s")
 
 
+def test_a_secret_typed_as_an_id_is_not_noted_among_the_erased_cells():
+    redaction = Redaction([SECRET])
+    redaction.cells(f"pwd={SECRET}", {"id": f"pwd={SECRET}", "内容": "notes"})
+    assert redaction.erased == set()
+
+
 def test_a_deleted_entry_can_still_be_purged(machine, tmp_path):
     a = machine("a")
     entry = a.write("My home is at 12 Zebra Lane")

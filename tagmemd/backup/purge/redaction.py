@@ -76,9 +76,11 @@ class Redaction:
                 relations = (SUPERSEDES, COMPANION, CONFLICT)
                 kept = [f"{kind}：{to}" for kind in relations for to in linked_ids(Entry(note=note), kind)]
                 cleaned["备注"] = "；".join(kept) or MASK
-        self.erased.update(
-            (entry_id, c, cells.unguard(cell)) for c, cell in row.items() if entry_id and cell != cleaned[c]
-        )
+        # An id may itself be the secret.
+        if entry_id and self.text(entry_id) == entry_id:
+            self.erased.update(
+                (entry_id, c, cells.unguard(cell)) for c, cell in row.items() if cell != cleaned[c]
+            )
         return cleaned
 
     def message(self, text: str) -> str:
