@@ -17,6 +17,11 @@ _VALUE = r"[^\s\"'`,;，。；、！？（）()\[\]<>“”‘’「」\u4e00-\u
 _ASSIGN = r"[\"'*]{0,2}[ \t]{0,8}[:：=][ \t]{0,8}[\"'`“「]?"
 # Where no ":" or "=" says that a value follows, it must have both letters and digits.
 _STRONG = rf"(?={_VALUE}{{0,40}}\d)(?={_VALUE}{{0,40}}[A-Za-z]|\d{{6}}){_VALUE}{{6,}}"
+# The words between a label and its value in a sentence.
+_IS = r"(?: (?:for|of|on|to)(?: [\w.@/-]{1,40}){1,3})? is:? "
+_IS_IN_CHINESE = r" ?[改设换]?[是为成]了?[:：]? ?"
+_KEY_LABEL = r"(?:密钥|令牌|(?i:secret|token|(?:api|access|secret|account)[_ -]?key))"
+_OPTIONS = r"[^\n|&;]{0,200}?(?<= )"
 
 # Group 1 is the secret itself, so that its label and the text after it stay readable.
 _PATTERNS = {
@@ -28,27 +33,36 @@ _PATTERNS = {
     "quoted password": rf"{_LABEL}[\"']?[ \t]?[:：=][ \t]?[\"'“「]"
     r"((?=[^\s\"'”」]{0,60}[A-Za-z\d])[^\s\"'”」]{4,100})[\"'”」]",
     "password in a command": rf"(?:--password |\b(?:mysql|mariadb)\w* [^\n]{{0,200}}?(?<= )-p)[\"']?({_STRONG})",
+    "password of a login": rf"\b(?:curl {_OPTIONS}(?:-u ?|--user )[\"']?[^\s:]{{1,100}}:"
+    rf"|sshpass -p ?[\"']?|redis-cli {_OPTIONS}-a [\"']?)({_STRONG})",
     "basic credentials": r"(?i:authorization): ?Basic ([A-Za-z0-9+/]{8,}={0,2})",
-    "stated password": rf"(?:{_LABEL} is |(?:密码|口令)(?:[改设换]?[是为成]了?)? ?(?![:：=]))[\"'`“「]?({_STRONG})",
+    "stated password": rf"(?:{_LABEL}(?:{_IS}|{_IS_IN_CHINESE})|(?:密码|口令) ?(?![:：=]))[\"'`“「]?({_STRONG})",
     "API key": rf"{_START}(sk-[\w-]{{8,}}|pha_[\w-]{{6,}}|[sr]k_(?:live|test)_\w{{16,}}|AIza[\w-]{{35}}"
     r"|xox[abprs]-[\w-]{10,}|glpat-[\w-]{20,}|(?:hf|npm)_[A-Za-z0-9]{30,}|pypi-AgE[\w-]{20,})",
     "GitHub token": rf"{_START}((?:gh[pousr]_|github_pat_)\w{{10,}})",
     "cloud key": rf"{_START}((?:AKIA|ASIA)[A-Z0-9]{{16}}|LTAI[A-Za-z0-9]{{12,}}|AKID[A-Za-z0-9]{{13,}})",
-    "bearer token": rf"{_START}Bearer\s{{1,8}}([\w.~+/=-]{{8,}})",
+    "bearer token": rf"{_START}Bearer\s{{1,8}}"
+    # A placeholder, such as access_token.
+    r"(?![A-Za-z_-]{0,30}(?i:token|jwt|key)(?!\.?[\w~+/=-]))"
+    r"([\w.~+/=-]{8,})",
     "JSON web token": r"(?<![\w-])(eyJ[\w-]{10,}\.eyJ[\w-]{10,}\.[\w-]{10,})",
-    "named key": r"(?:密钥|令牌|(?i:secret|token|(?:api|access|secret|account)[_ -]?key))"
-    rf"{_ASSIGN}((?=[\w+/=-]{{0,60}}\d)[\w+/=-]{{20,}})",
+    "named key": rf"{_KEY_LABEL}{_ASSIGN}((?=[\w+/=-]{{0,60}}\d)[\w+/=-]{{20,}})",
+    # A name such as API_KEY_FOR_STAGING_2 has no long run of letters and digits.
+    "stated key": rf"{_KEY_LABEL}(?:{_IS}|{_IS_IN_CHINESE})[\"'`“「]?"
+    r"((?=[\w+/=-]{0,40}(?=[A-Za-z]{0,11}\d)[A-Za-z\d]{12})[\w+/=-]{20,})",
 }
 _COMPILED = {kind: re.compile(pattern, re.ASCII) for kind, pattern in _PATTERNS.items()}
 
 # A pattern runs only if one of its hints is in the text: substring tests are many times faster.
 _LABELS = ("密码", "口令", "passw", "passp", "pwd")
+_KEY_LABELS = ("密钥", "令牌", "secret", "token", "key")
 _HINTS = {
     "private key": ("-----begin",),
     "password in a URL": ("://",),
     "password": (*_LABELS, "_pass"),
     "quoted password": _LABELS,
     "password in a command": ("--password", "mysql", "mariadb"),
+    "password of a login": ("curl ", "sshpass", "redis-cli"),
     "basic credentials": ("basic ",),
     "stated password": _LABELS,
     "API key": ("sk-", "pha_", "k_live", "k_test", "aiza", "xox", "glpat", "hf_", "npm_", "pypi-"),
@@ -56,15 +70,17 @@ _HINTS = {
     "cloud key": ("akia", "asia", "ltai", "akid"),
     "bearer token": ("bearer",),
     "JSON web token": (".eyj",),
-    "named key": ("密钥", "令牌", "secret", "token", "key"),
+    "named key": _KEY_LABELS,
+    "stated key": _KEY_LABELS,
 }
 _ALL_HINTS = [(hint.encode(), kind) for kind, hints in _HINTS.items() for hint in hints]
 # pydantic's regex engine looks for many words at once, ten times faster than `re` does.
-_ANY_HINT = "|".join(re.escape(hint.decode()) for hint, _ in _ALL_HINTS)
+_ANY_HINT = "|".join(dict.fromkeys(re.escape(hint.decode()) for hint, _ in _ALL_HINTS))
 _has_hint = SchemaValidator(core_schema.str_schema(pattern=_ANY_HINT)).isinstance_python
 
 _STAND_IN = re.compile(
     r"""(?-i:\$[A-Z_]* | \$[a-z_]+) | \$env:\w+ | \$\(.* | \w+\.\w+(?:\(.*|\.\w+) | <[^<>]+>
+      | (?-i:\$[A-Z\d_]{0,40}(?:PASS|PWD|TOKEN|KEY|SECRET)[A-Z\d_]{0,40})
       | \$?\{.* | %\w+% | %s | [=*.…_x•-]+ | (?:sk-|gh._|github_pat_)[x*.]+
       | [/~].*/.* | [a-z]:\\.* | (?:os|process|env|self|settings|config|request|secrets)\..* | your[_-].*""",
     re.IGNORECASE | re.VERBOSE,
@@ -74,8 +90,15 @@ _PROSE = re.compile(
       | keep|store|stored|rotate|rotated|reset|required|optional|none|null|true|false|str|string|empty|blank|min
       | minimum|pass|password|getpass|input|token|tokens|authentication|authorization|credentials|prints?
       | (?:sha|md|pbkdf|argon|aes|sm)-?\d[\w-]{0,12}|[bs]crypt|\d{1,2}
+      | base64[a-z-]*|\d{1,3}-(?:char|digit|byte|bit)[a-z]*
+      | (?:1password|bitwarden|vaultwarden|keepass(?:xc)?|lastpass|keychain|(?-i:Vault)),?
     )[.:]?""",
     re.IGNORECASE | re.VERBOSE,
+)
+# After "Password: ", a verb and the word that goes with it. Any other word may well be the password.
+_SENTENCE = re.compile(
+    r"(?<=[:：] )(?:[A-Za-z][a-z]+ed (?:by|in|with|via|from|through|every)"
+    r"|(?:shows|gives|returns|holds|lives|comes|changes|expires)) \w"
 )
 _WORDS = re.compile(r"sk-[a-z]+(?:-[a-z]+)+")
 
@@ -106,7 +129,13 @@ def find(text: str) -> list[Secret]:
         for match in _COMPILED[kind].finditer(text):
             value = match[1]
             is_call = text.startswith(("()", "('", '("'), match.end(1))
-            if is_call or MASK in value or any(talk.fullmatch(value) for talk in (_STAND_IN, _PROSE, _WORDS)):
+            is_sentence = _SENTENCE.match(text, match.start(1))
+            if (
+                is_call
+                or is_sentence
+                or MASK in value
+                or any(talk.fullmatch(value) for talk in (_STAND_IN, _PROSE, _WORDS))
+            ):
                 continue
             digest = hashlib.sha256(value.encode(errors="replace")).hexdigest()[:16]
             if digest not in _false_alarms:

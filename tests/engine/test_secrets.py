@@ -3,6 +3,7 @@ import pytest
 from tagmemd.engine.secrets import MASK, find, mask
 
 # Built from parts, so that scanners do not take this file for a leak.
+HEX = "8f14e45fceea167a" + "5a36dedd4bea2543"
 SECRETS = [
     ("密码：{}，见配置", "example123"),
     ("口令={} 下一句", "Abc#2026"),
@@ -22,6 +23,20 @@ SECRETS = [
     ("密码 {}", "Abc@12345"),
     ("密码改成了 {}", "Abc12345"),
     ("Authorization: Basic {}", "YWRtaW46aHVudGVyMg=="),
+    ("密钥是 {}", HEX),
+    ("token 是 {}，别外传", HEX),
+    ("the api key is {}.", HEX),
+    ("The token for the CI is `{}`", "123e4567-e89b-12d3-a456-426614174000"),
+    ("密码 是 {}", "Xk29fjs81"),
+    ("密码是：{}", "Xk29fjs81"),
+    ("password 是 {}", "Xk29fjs81"),
+    ("The password for staging is {}", "Xk29fjs81"),
+    ("curl -s -u admin:{} https://example.com", "Xk29fjs81"),
+    ("sshpass -p '{}' ssh host", "Xk29fjs81"),
+    ("redis-cli -h cache -a {}", "Xk29fjs81"),
+    ("password: {} for staging", "swordfish"),
+    ("DB_PASSWORD={} in compose", "wicked"),
+    ("Bearer {}", "token.a1b2c3d4"),
     ("use {}", "pha_" + "abc123"),
     ("Authorization: Bearer {}", "abc.def-12345"),
     ("{}", "ghp_" + "A1b2C3d4E5f6"),
@@ -56,6 +71,14 @@ TALK = [
     "task-management-board, disk-usage-report and sk-learn-compatible",
     "Use Bearer authentication, as in Authorization: Bearer <token>",
     "A key file starts with -----BEGIN RSA PRIVATE KEY-----.",
+    "Password: managed by Vault",
+    "pwd: shows the current directory",
+    "密码：Bitwarden 里找",
+    "DB password: 1Password, vault Infra",
+    "Send Authorization: Bearer access_token in the header, or Bearer accessToken.",
+    "The password for staging is in 1Password, and the password for the API is base64-encoded",
+    "The api key is OPENAI_API_KEY_STAGING_2, and token 是 gpt-4o-mini-2024-07-18 算的",
+    'curl -u user:password, curl -u "$USER:$TOKEN" http://host:8080/v1, sshpass -p "$PASS1" ssh',
     f"密码：{MASK}",
 ]
 

@@ -9,8 +9,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import cast
 
-# Raise it with any change to the schema or the tokeniser, so that saved indexes are built again.
-_FORMAT = "6"
+# Raise it with any change to the schema, the tokeniser or what counts as a secret, so that indexes are rebuilt.
+_FORMAT = "7"
 _FOOTER = struct.Struct("<II")
 
 
