@@ -31,10 +31,7 @@ export function apply(ctx, given) {
     if (reply?.ok !== true) throw new Error(reply?.error)
     if (agent && tool.startsWith('memory_')) {
       const entries = /** @type {{id?: string}[]} */ (reply.data?.hits ?? [reply.data])
-      injection.noteSeen(
-        agent,
-        entries.flatMap((entry) => entry?.id ?? []),
-      )
+      injection.noteSeen(agent, [...entries.flatMap((entry) => entry?.id ?? []), ...(reply.stamps ?? [])])
     }
     return String(reply.text)
   })

@@ -22,6 +22,8 @@ class Session(BaseModel):
     id: _Label = ""
     cwd: _Label = ""
     agent: _Label = ""
+    # The program, which the agent's name need not show.
+    client: _Label = ""
 
 
 @dataclass

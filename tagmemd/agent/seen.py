@@ -44,6 +44,7 @@ class Seen:
         self.marks = dict.fromkeys(marks)
         # Of several stamps for one entry, the last counts.
         self._stamps = {mark.split(":", 2)[-1]: mark for mark in marks if mark.startswith(_TEXT)}
+        self._visited = [mark for mark in self.marks if mark.startswith(_PROJECT)]
 
     def believed(self) -> Iterator[str]:
         return filter(self.believes, self.marks)
@@ -66,8 +67,10 @@ class Seen:
         return stamp not in (None, clue_stamp(entry)) and stamp != text_stamp(entry)
 
     def is_new_to(self, project: Project) -> bool:
-        visited = [mark for mark in self.marks if mark.startswith(_PROJECT)]
-        return bool(project.name and visited) and project_stamp(project) not in visited
+        return bool(project.name and self._visited) and project_stamp(project) not in self._visited
+
+    def was_briefed_elsewhere(self, project: Project) -> bool:
+        return bool(self._visited) and self._visited[0] != project_stamp(project)
 
     def _reversals(self, entry_id: str) -> int:
         count = 0

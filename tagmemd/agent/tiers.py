@@ -9,7 +9,7 @@ from tagmemd.agent.shelves import secrecy, shelves_of
 from tagmemd.config.settings import Settings
 from tagmemd.engine.entry import PINNED, Entry
 from tagmemd.engine.library import Library
-from tagmemd.engine.notes import CRITICAL, importance_of
+from tagmemd.engine.notes import CRITICAL, IMPORTANCES, importance_of, marked_as
 from tagmemd.engine.projects import Project, universal_names
 from tagmemd.engine.table import RETIRED
 
@@ -46,8 +46,9 @@ class Tiers:
     def pinned(self) -> list[Entry]:
         """This project's, then those for all projects, then the others'."""
 
-        def rank(entry: Entry) -> tuple[bool, bool]:
-            return not self.is_near(entry), entry.project.casefold() in self._universal
+        def rank(entry: Entry) -> tuple[bool, bool, int]:
+            is_universal = entry.project.casefold() in self._universal
+            return not self.is_near(entry), is_universal, IMPORTANCES.index(marked_as(entry))
 
         return self.table.derived(
             ("pinned", self._near, self.settings.inject_workspace),

@@ -61,8 +61,13 @@ class Updates:
                 block.add_one_of(item._replace(mark="") for item in (now, *tiers.clues(entry, "room")))
 
     def add_new_pinned(self) -> None:
+        project = self._tiers.project
+        # Another project's briefing may have had no room for the rules of this one.
+        owed = project.names if self._seen.was_briefed_elsewhere(project) else ()
         for entry in self._tiers.pinned()[: self._tiers.settings.snapshot.max_pinned]:
-            if self._seen.was_named(entry) or self._is_known(entry):
+            if self._is_known(entry) or (
+                self._seen.was_named(entry) and entry.project.casefold() not in owed
+            ):
                 continue
             # A rule that no longer fits here can come in full with the next message.
             if not self._block.items or self._block.fits(self._tiers.quoted(entry, "pinned")):

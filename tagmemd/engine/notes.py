@@ -18,8 +18,13 @@ _MARK = re.compile(r"(?:^|[;；,，|｜])\s*(critical|low)\s*(?=$|[;；,，|｜]
 
 
 def importance_of(entry: Entry) -> str:
+    return CRITICAL if entry.distance == PINNED else marked_as(entry)
+
+
+def marked_as(entry: Entry) -> str:
+    """The importance that its keywords give it."""
     marks = {mark.lower() for mark in _MARK.findall(entry.keywords)} if entry.keywords else ()
-    return CRITICAL if CRITICAL in marks or entry.distance == PINNED else LOW if marks else NORMAL
+    return CRITICAL if CRITICAL in marks else LOW if marks else NORMAL
 
 
 def tags_of(entry: Entry) -> list[str]:

@@ -263,3 +263,11 @@ def test_a_blank_project_is_universal(talk):
     assert "[M-20260301-002] Walrus naps" in talk.open()
     found = call_tool(talk.memory, Session(cwd="/code/shop"), "memory_recall", {"query": "walrus"})
     assert found.data["hits"][0]["id"] == "M-20260301-002"
+
+
+def test_keywords_order_the_pinned_rules(talk):
+    talk.set(snapshot={"maxPinned": 2})
+    for text, keywords in (("Oldest", "critical"), ("Middle", ""), ("Newest", "low")):
+        talk.write(f"{text} rule", distance="常驻", keywords=keywords)
+    text = talk.open()
+    assert text.index("Oldest rule") < text.index("Middle rule") and "Newest rule" not in text

@@ -174,3 +174,13 @@ def test_moving_to_another_project_brings_its_entries_once(talk):
     assert talk.say("hello") == ""
     talk.project = talk.memory.projects.named("shop")
     assert talk.say("hello") == ""
+
+
+def test_moving_brings_the_rules_that_the_briefing_could_only_name(talk):
+    talk.set(snapshot={"maxPinned": 1})
+    talk.write("Orders are in cents", distance="常驻")
+    talk.write("Never touch the prod database", project="vision", distance="常驻")
+    assert "prod database" not in talk.open()
+    talk.project = talk.memory.projects.named("vision")
+    assert "prod database" in talk.say("hello")
+    assert talk.say("hello") == ""

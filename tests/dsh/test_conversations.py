@@ -84,6 +84,13 @@ def test_an_entry_that_the_model_recalled_is_retracted_too(dsh, daemon):
     assert f"[{entry}] was withdrawn" in dsh.turn("继续", session=first.session).requests[0].text
 
 
+def test_a_hand_edit_to_an_entry_that_the_model_wrote_reaches_it(dsh, daemon):
+    first = dsh.turn("hello", call("memory_write", content="The timeout is 10 seconds", **FIELDS), "ok")
+    daemon.csv.write_bytes(daemon.csv.read_bytes().replace(b"10 seconds", b"30 seconds"))
+    eventually(lambda: "30 seconds" in daemon.tool("memory_recall", query="timeout")["text"])
+    assert "30 seconds" in dsh.turn("继续", session=first.session).requests[0].memory[-1]
+
+
 def test_a_hand_edit_and_a_change_of_directory_reach_a_running_conversation(dsh, daemon):
     daemon.write("The lift takes 12 people", project="shop")
     daemon.write("Invoices are numbered by year", project="billing")

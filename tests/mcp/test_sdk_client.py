@@ -20,7 +20,7 @@ every_way = pytest.mark.parametrize(
 
 
 @asynccontextmanager
-async def connect(daemon, transport, mode, cwd, name="sdk-test", **options):
+async def connect(daemon, transport, mode, cwd, name="sdk-test", agent="", **options):
     cwd.mkdir(parents=True, exist_ok=True)
     headers = {"Authorization": f"Bearer {daemon.address.token}"}
     async with httpx2.AsyncClient(headers=headers, trust_env=False, timeout=60) as http:
@@ -29,7 +29,7 @@ async def connect(daemon, transport, mode, cwd, name="sdk-test", **options):
             server = StdioServerParameters(command=sys.executable, args=arguments, env=daemon.env, cwd=cwd)
         else:
             server = streamable_http_client(
-                f"{daemon.address.url}/mcp?{urlencode({'cwd': cwd})}", http_client=http
+                f"{daemon.address.url}/mcp?{urlencode({'cwd': cwd, 'agent': agent})}", http_client=http
             )
         async with Client(
             server, mode=mode, client_info=Implementation(name=name, version="1"), **options
@@ -114,7 +114,7 @@ def test_the_project_follows_the_roots(served, tmp_path, transport, mode):
 
 def test_claude_code_gets_the_part_of_the_guide_that_it_cuts_off(served, tmp_path):
     async def talk(name):
-        async with connect(served, "http", "legacy", tmp_path, name) as client:
+        async with connect(served, "http", "legacy", tmp_path, name, "reviewer") as client:
             return client.instructions, (await client.call_tool("memory_briefing")).content[0].text
 
     instructions, briefing = asyncio.run(talk("claude-code"))

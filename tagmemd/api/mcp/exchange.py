@@ -117,4 +117,6 @@ class Exchange:
         elif handshake.has_roots and caller.send:
             folders = await self._roots.of(handshake.key, caller.send)
         cwd = roots.workspace(tuple(folders), caller.cwd)
-        return Session(id=handshake.key, cwd=cwd[:4096], agent=(caller.agent or client)[:100])
+        return Session(
+            id=handshake.key, cwd=cwd[:4096], agent=(caller.agent or client)[:100], client=client[:100]
+        )

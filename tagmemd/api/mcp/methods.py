@@ -35,7 +35,7 @@ def _briefing(memory: Memory, session: Session, message: str = "") -> str:
 
 def _brief(memory: Memory, session: Session, arguments: _Task) -> Result:
     text, instructions = _briefing(memory, session, arguments.message), _instructions(memory)
-    if len(instructions) > (limit := _INSTRUCTION_LIMITS.get(session.agent, len(instructions))):
+    if len(instructions) > (limit := _INSTRUCTION_LIMITS.get(session.client, len(instructions))):
         text = f"{say('mcp.rest_of_guide')}{instructions[instructions.rindex(chr(10), 0, limit) :]}\n\n{text}"
     return Result(text, {})
 
