@@ -63,3 +63,20 @@ def test_an_alert_is_raised_once_stays_dismissed_and_survives_a_restart(tmp_path
     alerts.clear("DISK")
     alerts.post("DISK", "full again")
     assert len(raised) == 2
+
+
+def test_a_windows_path_between_double_quotes_is_read_as_meant_or_explained(tmp_path):
+    file = tmp_path / "config.toml"
+    file.write_text('dataDir = "D:\\notes"\n[projects]\n"D:\\repos\\backend" = "shop"\n', "utf-8")
+    config = Config(tmp_path)
+    assert (config.current.data_dir, config.current.projects) == (r"D:\notes", {r"D:\repos\backend": "shop"})
+    for path in (r"C:\Users\me", r"D:\memory"):
+        file.write_text(f'dataDir = "{path}"\n', "utf-8")
+        config.reload()
+        assert "single quotes" in config.problem.text
+
+
+@pytest.mark.parametrize("value", ["new", None])
+def test_the_data_directory_can_be_changed_under_its_other_name(tmp_path, value):
+    (tmp_path / "config.toml").write_text("libraryDir = 'old'\n", "utf-8")
+    assert Config(tmp_path).update({"dataDir": value}).data_dir == (value or "")

@@ -6,7 +6,7 @@ from typing import Any
 
 import tomlkit
 from pydantic import ValidationError
-from tomlkit.exceptions import TOMLKitError
+from tomlkit.exceptions import InvalidCharInStringError, InvalidUnicodeValueError, TOMLKitError
 
 from tagmemd.config.settings import Settings
 from tagmemd.errors import Refusal, explain
@@ -26,7 +26,8 @@ def patched(data: bytes, patch: Mapping[str, Any], path: Path) -> bytes:
     document = _parse(data, path)
     before = tomlkit.dumps(document)
     try:
-        _merge(document, patch)
+        # The other name of the same setting.
+        _merge(document, {"libraryDir": None, **patch} if "dataDir" in patch else patch)
         after = tomlkit.dumps(document)
         Settings.model_validate(tomlkit.parse(after).unwrap())
     except (TOMLKitError, TypeError, ValueError) as error:
@@ -42,6 +43,8 @@ def broken(path: Path, cause: object) -> Refusal:
 def _parse(data: bytes, path: Path) -> tomlkit.TOMLDocument:
     try:
         return tomlkit.parse(decode(data, path))
+    except (InvalidCharInStringError, InvalidUnicodeValueError) as error:
+        raise broken(path, say("base.backslash", cause=error)) from error
     except (TOMLKitError, RecursionError) as error:
         raise broken(path, error) from error
 

@@ -3,6 +3,7 @@
 from typing import Annotated, Literal, Self
 
 from pydantic import (
+    AfterValidator,
     AliasChoices,
     BaseModel,
     BeforeValidator,
@@ -18,6 +19,9 @@ from tagmemd.messages import Language, language_code, say
 
 Tier = Literal["recent", "past", "old", "ancient", "forgotten"]
 _CHARS_PER_CLUE = 100
+# Between double quotes, TOML reads the \r and \b of D:\repos\backend as characters that no path has.
+_UNESCAPED = str.maketrans({"\b": r"\b", "\t": r"\t", "\n": r"\n", "\f": r"\f", "\r": r"\r", "\x1b": r"\e"})
+_Path = Annotated[str, AfterValidator(lambda typed: typed.translate(_UNESCAPED))]
 
 
 class Section(BaseModel):
@@ -72,16 +76,16 @@ class SemanticSettings(Section):
     """Used only when the `semantic` extra is installed."""
 
     enabled: bool = True
-    model: str = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+    model: _Path = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
 
 class Settings(Section):
     # "zh-CN" is "zh", and blank is the system's.
     language: Annotated[Language | None, BeforeValidator(language_code)] = None
-    data_dir: str = Field(
+    data_dir: _Path = Field(
         "", validation_alias=AliasChoices("dataDir", "libraryDir"), serialization_alias="dataDir"
     )
-    dsh_home: str = ""
+    dsh_home: _Path = ""
     port: int = Field(7421, ge=0, le=65535)
     agent: str = ""
     notifications: bool = True
@@ -90,7 +94,7 @@ class Settings(Section):
     notice: bool = True
     migrate_legacy_dict: bool = True
     memory_file_names: list[str] = ["MEMORY.md"]
-    preset_root: str = ""
+    preset_root: _Path = ""
 
     enabled: bool = True
     inject_enabled: bool = True
@@ -109,7 +113,7 @@ class Settings(Section):
     backup: BackupSettings = BackupSettings()
     sync: SyncSettings = SyncSettings()
     semantic: SemanticSettings = SemanticSettings()
-    projects: dict[str, str] = {}
+    projects: dict[_Path, str] = {}
 
     @model_validator(mode="after")
     def _widen_the_unset_budget(self) -> Self:
