@@ -28,6 +28,7 @@ _SETTLE_SECONDS = 0.2
 # (times, within seconds). Past this, another program wants the block otherwise, and we let it have its way.
 _PATIENCE = {"replaced": (3, 3600), "added": (10, 60)}
 _TRUCE_SECONDS = 3600
+_RETRY_SECONDS = 30
 
 
 def preset_root(settings: Settings) -> Path:
@@ -173,6 +174,13 @@ class Notices:
                 durable.replace(path, healed.data, unless=lambda: signature(path) != found)
         except (OSError, Refusal) as failure:
             error = self._problems[path] = from_os_error(failure).text
+            if isinstance(failure, OSError):
+                self._try_again(path, _RETRY_SECONDS)
+            # The file is as it was, and a copy at each try would push out the earlier ones.
+            with suppress(OSError):
+                if copy:
+                    copy.unlink()
+            copy = None
         warning = say("notices.malformed", path=path, end=END) if healed.action == "malformed" else ""
         if warning:
             self._problems[path] = warning
@@ -181,7 +189,7 @@ class Notices:
             "dir": str(path.parent),
             "file": path.name,
             "path": str(path),
-            "changed": copy is not None and not error,
+            "changed": copy is not None,
             "action": "error" if error else healed.action,
             "backup": str(copy) if copy else None,
             "removedLegacy": healed.removed_legacy,
@@ -202,10 +210,13 @@ class Notices:
             return True
         # Another wording between the markers does no harm, but a missing block is worth a word.
         if action == "added":
-            self._truce_until[path] = now + _TRUCE_SECONDS
             self._problems[path] = say("notices.contested", path=path)
-            del self._checked[path]
+            self._try_again(path, _TRUCE_SECONDS)
         return False
+
+    def _try_again(self, path: Path, seconds: float) -> None:
+        self._truce_until[path] = time.time() + seconds
+        del self._checked[path]
 
     def _report(self) -> None:
         if problems := [self._problems[path] for path in self._files if path in self._problems]:

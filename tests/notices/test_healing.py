@@ -69,3 +69,22 @@ def test_notices_can_be_switched_off(home, tmp_path):
     config.update({"notice": False})
     assert notices.Notices(config, Alerts(tmp_path / "alerts.json")).heal()["enabled"] is False
     assert path.read_bytes() == b"mine\n"
+
+
+def test_a_file_that_was_held_gets_its_block_once_it_is_free(home, healer, monkeypatch):
+    path, rename = agent_file(home, "coder"), notices.durable.rename
+
+    def refuse(source, target):
+        if target == path.resolve():
+            raise PermissionError(13, "in use")
+        rename(source, target)
+
+    monkeypatch.setattr(notices, "_RETRY_SECONDS", 0)
+    with monkeypatch.context() as held:
+        held.setattr(notices.durable, "rename", refuse)
+        healer.refresh()
+        healer.refresh()
+    assert not has_block(path.read_bytes())
+    healer.refresh()
+    assert has_block(path.read_bytes())
+    assert len(list(path.parent.glob("*.bak-*"))) == 1
