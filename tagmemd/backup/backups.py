@@ -16,6 +16,7 @@ from tagmemd.backup.record import Record
 from tagmemd.backup.repository import NEWEST, Repository
 from tagmemd.backup.schedule import Schedule
 from tagmemd.backup.story import Snapshot, one_line
+from tagmemd.backup.taking_in import take_in
 from tagmemd.backup.warnings import Warnings
 from tagmemd.backup.watermark import Watermark
 from tagmemd.engine.library import Library
@@ -171,7 +172,7 @@ class Backups:
         ours, theirs = self.history.repository, folder.repository
         # After a purge the copy must lose commits, and otherwise the history must gain those it lacks.
         if not self.history.was_rewritten_since(folder.generation):
-            self.history.take_in(theirs, say("backup.joined"), report)
+            take_in(self.history, theirs, report, merge=True)
         self.history.compact()
         tip = ours.tip()
         assert tip is not None

@@ -12,12 +12,10 @@ from typing import NamedTuple
 
 from tagmemd import durable
 from tagmemd.alerts import Action
-from tagmemd.backup import compaction, mirror, story, worktree
-from tagmemd.backup.check import check
+from tagmemd.backup import compaction, story, worktree
 from tagmemd.backup.content import Content
 from tagmemd.backup.objects import Damaged
 from tagmemd.backup.present import Look, Moved, Present
-from tagmemd.backup.progress import Report
 from tagmemd.backup.repository import Repository
 from tagmemd.backup.rowcache import RowCache
 from tagmemd.backup.rows import changed_rows
@@ -143,16 +141,6 @@ class History:
                 self.snapshotted.announce(commit)
             return moved
 
-    def take_in(self, other: Repository, label: str, report: Report) -> None:
-        """Keep the commits that only another copy has, if they are whole. The library stays as it is."""
-        with self.upkeep:
-            tip = self.repository.tip()
-            new = [head for head in other.heads() if not (tip and self.repository.descends(tip, head))]
-            if new and not check(other, report, new).missing:
-                self.repository.prepare()
-                mirror.copy_objects(other, self.repository, report)
-                self.record(Occasion(label, joins=new))
-
     def compact(self) -> bool:
         """Pack what is loose, if it is worth a process. False if that failed."""
         with self.upkeep:
@@ -233,13 +221,7 @@ class History:
         trailers["Machine"] = self.library.file.ids.suffix
         if not parents:
             trailers["Rows"] = f"+{count} ~0 -0"
-        # An edit by hand or a repair is what a person looks for, so it comes before any write, as does a large change.
-        stories = [
-            change.label
-            for change in sorted(
-                changes, key=lambda change: change.origin == "write" and len(change.rows) == 1
-            )
-        ]
+        stories = [change.label for change in sorted(changes, key=_slightness)]
         message = story.compose(occasion.label, stories, trailers)
         commit = self.repository.write_commit(tree, message, parents)
         if rows:
@@ -283,3 +265,9 @@ class History:
                 self._wake.wait(None if self._due is None else self._due - time.monotonic())
             pending, self._due = self._due is not None, None
             return pending
+
+
+def _slightness(change: Change) -> tuple[bool, bool]:
+    """A person looks for an edit by hand, a repair or a large change, then for a write, and last for a use."""
+    is_note = not change.rows and bool(change.paths) and story.LOGS.issuperset(change.paths)
+    return is_note, change.origin == "write" and len(change.rows) == 1

@@ -9,6 +9,7 @@ from tagmemd.backup.objects import object_id
 from tagmemd.backup.progress import Report, unreported
 from tagmemd.backup.rows import count_rows, find_rows, header_line
 from tagmemd.backup.sources import Source
+from tagmemd.backup.taking_in import take_in
 from tagmemd.backup.versions import Version
 from tagmemd.engine.change import RowChange
 from tagmemd.engine.dictionary import Dictionary
@@ -54,7 +55,7 @@ def restore(backups: Backups, stamp: str, path: str = "", report: Report = unrep
         raise Refusal("VERIFY", text, preSnapshot=pre_snapshot, **safety)
     with suppress(Refusal, OSError):
         if source.repository and source.repository is not history.repository:
-            history.take_in(source.repository, say("backup.joined"), report)
+            take_in(history, source.repository, report, merge=False)
         if folder and folder.repository.exists():
             folder.note("restore", source.stamp, count)
     return {

@@ -39,6 +39,8 @@ class Snapshot(NamedTuple):
     undoes: str
     # The same where small changes share the snapshot with a large one, or one of other files: that is `REST`.
     beside: tuple[tuple[str, ...], ...] = ()
+    # The suffix of the machine that made it, if sync was on.
+    machine: str = ""
 
     @property
     def day(self) -> date:
@@ -68,6 +70,7 @@ class Snapshot(NamedTuple):
             steps=_read_steps(trailers.get("Ids", "")) if listed else None,
             undoes=trailers.get("Undoes", ""),
             beside=_read_steps(trailers.get("Steps", "")),
+            machine=trailers.get("Machine", ""),
         )
 
     def view(self) -> dict[str, Any]:

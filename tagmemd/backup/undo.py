@@ -1,7 +1,7 @@
 """Takes back one change, and leaves everything that happened since."""
 
 from collections.abc import Iterator, Sequence
-from itertools import chain, islice
+from itertools import chain, dropwhile, islice
 from typing import Any, NamedTuple
 
 from tagmemd.backup import reading, story, versions
@@ -96,9 +96,8 @@ def _last_changes(history: History, ids: Sequence[str]) -> Iterator[_Target]:
 def _standing(history: History) -> Iterator[_Target]:
     """The changes made to this copy that are no undo and have not been undone, newest first."""
     undone = set()
-    commit = history.repository.tip()
-    while commit and (snapshot := history.timeline.get(commit)).parents:
-        steps = snapshot.beside or snapshot.steps or ()
+    for snapshot in _made_here(history):
+        commit, steps = snapshot.commit, snapshot.beside or snapshot.steps or ()
         if commit in undone:
             pass
         elif snapshot.undoes:
@@ -112,4 +111,16 @@ def _standing(history: History) -> Iterator[_Target]:
             yield from reversed([part for part in parts if part.mark not in undone])
         elif steps or set(versions.changed_paths(*reading.sides(history, snapshot))) - LOGS:
             yield _Target(snapshot, (), commit)
+
+
+def _made_here(history: History) -> Iterator[Snapshot]:
+    """Each write starts a round of sync, so the newest snapshot is often another machine's work, or its merge."""
+    own, commit = history.library.file.ids.suffix, history.repository.tip()
+    while commit and (snapshot := history.timeline.get(commit)).parents:
+        if own and snapshot.machine not in ("", own):
+            earlier = dropwhile(snapshot.__ne__, history.timeline.snapshots())
+            commit = next((each.commit for each in earlier if each.machine == own), None)
+            continue
+        if not (snapshot.machine and snapshot.parents[1:]):
+            yield snapshot
         commit = snapshot.parents[0]

@@ -13,6 +13,8 @@ from tagmemd.backup.sync.address import Address
 from tagmemd.backup.sync.planning import Arrival
 from tagmemd.backup.sync.rounds import Rounds
 from tagmemd.backup.sync.state import State
+from tagmemd.backup.versions import NOTHING, Version, rows_between
+from tagmemd.engine.entry import Entry
 from tagmemd.engine.layout import CSV, DICTIONARY
 
 _MOST_LISTED = 200
@@ -33,10 +35,16 @@ def preview(history: History, rounds: Rounds, remote: Address, state: State, *, 
         # Our own commits are read from here too, for a remote that shares some.
         (scratch.git_dir / "objects/info/alternates").write_bytes(b"../../../history/.git/objects\n")
         arrival = Arrival(history, scratch, theirs, state)
+        has_synced = bool(state.seen or state.left_at)
+        if apart := not has_synced and any(_is_another_library(history, base) for base in arrival.bases):
+            arrival = Arrival(history, scratch, theirs, state, apart=True)
         with history.present.look() as look:
             plan, count = arrival.plan(look), look.count
         if keep:
             _take_packs(scratch, history.repository)
+            # A round would see that we have all of their commits, and push ours over them.
+            if apart:
+                rounds.receiver.receive(Arrival(history, history.repository, theirs, state, apart=True))
     files, rows, there = plan.merged.files, plan.merged.rows, arrival.vetted.files
     outgoing = sum(row.before is None for row in changed_rows(there.get(CSV, b""), files[CSV]) or [])
     new_ids = {was.id: now.id for was, now in rows.added if was.id != now.id}
@@ -55,6 +63,13 @@ def preview(history: History, rounds: Rounds, remote: Address, state: State, *, 
         "renumbered": len(new_ids),
         "newIds": dict(list(new_ids.items())[:_MOST_LISTED]),
     }
+
+
+def _is_another_library(history: History, commit: str) -> bool:
+    """A restore from another machine's backup brings its commits, which stay when the restore is undone."""
+    theirs = [row.entry for row in rows_between(NOTHING, Version.of_commit(history.repository, commit))]
+    ours = history.library.table.by_id
+    return sum(ours.get(entry.id, Entry()).content != entry.content for entry in theirs) > len(theirs) / 2
 
 
 @contextmanager

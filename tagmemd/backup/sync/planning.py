@@ -69,7 +69,10 @@ class Plan:
 class Arrival:
     """The remote's commit `theirs`, which `repository` holds beside our own history."""
 
-    def __init__(self, history: History, repository: Repository, theirs: str, state: State) -> None:
+    def __init__(
+        self, history: History, repository: Repository, theirs: str, state: State, *, apart: bool = False
+    ) -> None:
+        """With `apart`, the two are joined as separate libraries, whatever commits they share."""
         self.theirs = theirs
         self._root = history.library.layout.root
         self._repository = repository
@@ -77,7 +80,7 @@ class Arrival:
         # A purge with sync off replaces commits that the remote keeps. What they did is ours all the same.
         ours = [history.repository.tip(), history.generation() and state.left_at]
         self.new = self._read_new()
-        self.bases = merge_bases(filter(None, ours), [theirs], self._parents_of)
+        self.bases = [] if apart else merge_bases(filter(None, ours), [theirs], self._parents_of)
         # The remote has lost commits that it once had.
         self.rewritten = state.seen is not None and state.seen not in ancestry([theirs], self._parents_of)
         by_hand = [name for name, commit in self.new.items() if not commit.committer.startswith(b"tagmemd <")]

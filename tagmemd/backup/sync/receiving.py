@@ -87,7 +87,7 @@ class Receiver:
     def _commit(self, arrival: Arrival, plan: Plan, tip: str) -> str:
         """The remote's own commit where that is the result, so that machines at rest make no new ones."""
         is_theirs = (plan.merged.files, plan.untouched) == (arrival.files, arrival.untouched)
-        # A merge of ours makes a deletion one step for `tagmemd undo`, however many commits it took there.
+        # A merge of ours makes a deletion one snapshot to undo, however many commits it took there.
         if arrival.bases == [tip] and is_theirs and not _is_alarming(arrival, plan):
             with self._repository.objects() as objects:
                 tree = objects.read(arrival.theirs, Commit).tree.decode()

@@ -1,0 +1,41 @@
+"""Commits that only another copy of the history has, such as a backup."""
+
+from tagmemd.backup import mirror
+from tagmemd.backup.check import check
+from tagmemd.backup.history import History, Occasion
+from tagmemd.backup.progress import Report
+from tagmemd.backup.repository import Repository
+from tagmemd.backup.sync.graph import merge_bases
+from tagmemd.engine.merging.files import merge_files
+from tagmemd.messages import say
+
+
+def take_in(history: History, other: Repository, report: Report, *, merge: bool) -> None:
+    """Keep them, if they are whole. With `merge`, what they changed also reaches the library."""
+    ours = history.repository
+    with history.upkeep:
+        tip, newest = ours.tip(), other.tip()
+        new = [head for head in other.heads() if not (tip and ours.descends(tip, head))]
+        if new and not check(other, report, new).missing:
+            ours.prepare()
+            mirror.copy_objects(other, ours, report)
+            if merge and newest in new:
+                _merge(history, newest)
+            history.record(Occasion(say("backup.joined"), joins=new))
+
+
+def _merge(history: History, theirs: str) -> None:
+    """This machine was set back, as by a system image. Unmerged, sync would delete the newer entries everywhere."""
+    library, repository = history.library, history.repository
+    with library.writing():
+        tip = history.snapshot()
+        parents = {
+            commit.id.decode(): [parent.decode() for parent in commit.parents]
+            for commit in repository.walk([tip, theirs])
+        }
+        for base in merge_bases([tip], [theirs], lambda commit: parents.get(commit, ()))[:1]:
+            was, local, newer = map(repository.files, (base, tip, theirs))
+            merged = merge_files(was, local, newer, separate=False).files
+            if changed := {p: merged.get(p) for p in local | merged if merged.get(p) != local.get(p)}:
+                library.replace(changed, say("backup.joined"))
+                library.alerts.post("BACKUP_MERGED", say("backup.merged"), again=True)
