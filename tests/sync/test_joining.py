@@ -12,6 +12,7 @@ from tests.edits.editor import Editor
 from tests.support.library import SAMPLES, copy_sample, needs_samples
 from tests.support.waiting import eventually
 from tests.sync.machines import by_hand, converge, everything
+from tests.sync.servers import TOKEN
 
 
 def test_an_empty_machine_receives_the_library_and_its_dictionary(machine, remote):
@@ -137,6 +138,32 @@ def test_a_new_repository_with_a_readme_is_used_but_a_project_is_not(machine, re
         (clone / "main.py").unlink()
     a.join(remote)
     assert b"Use pnpm" in git(remote, "show", "main:store/memory.csv")
+
+
+@pytest.mark.parametrize("served", [False, True])
+def test_a_project_on_another_branch_is_refused(machine, web, remote, served):
+    a, b = machine("a"), machine("b")
+    a.write("Use pnpm")
+    url, credentials = (web.remote, {"token": TOKEN}) if served else (remote, {})
+    with by_hand(remote) as clone:
+        (clone / "README.md").write_text("# memory\n", "utf-8")
+    readme = git(remote, "rev-parse", "main").decode().strip()
+    with by_hand(remote) as clone:
+        (clone / "app.py").write_text("print('someone else')\n", "utf-8")
+    git(remote, "branch", "-m", "main", "master")
+    with pytest.raises(Refusal, match="no memory library"):
+        a.join(url, **credentials)
+    git(remote, "branch", "main", readme)
+    with pytest.raises(Refusal, match="no memory library"):
+        a.join(url, **credentials)
+    assert b"pnpm" not in everything(remote)
+
+    git(remote, "branch", "-D", "main")
+    git(remote, "update-ref", "refs/heads/master", readme)
+    a.join(url, **credentials)
+    git(clone, "push", "origin", "HEAD:master")
+    b.join(url, **credentials)
+    assert b.contents == ["Use pnpm"] and b"someone else" not in everything(b.history.dir)
 
 
 def test_only_a_bare_repository_or_an_unused_folder_will_do(machine, tmp_path):

@@ -13,6 +13,7 @@ from tagmemd.backup.sync.leaks import find_leaks, unpublished
 from tagmemd.backup.sync.outgoing import Commits
 from tagmemd.backup.sync.remote import Rejected, Remote
 from tagmemd.engine import secrets
+from tagmemd.engine.layout import CSV
 from tagmemd.errors import Refusal
 from tagmemd.messages import say
 
@@ -39,12 +40,18 @@ def exchange(request: Message) -> Message:
         theirs = remote.fetch([commit.encode() for commit in request["haves"]])
         reply: Message = {"theirs": theirs and theirs.decode()}
         commits, tip = Commits(objects), request["tip"].encode()
+        if request["setup"] == "preview" and not (theirs and _holds_library(commits, theirs)):
+            reply["branches"] = [other.decode() for other in remote.fetch_branches()]
         try:
             if tip and tip != theirs and (theirs is None or commits.descends(tip, theirs)):
                 reply |= _push(remote, commits, theirs, tip, Path(request["offered"]))
         except Unreadable:
             raise damaged(repo_dir) from None
         return reply
+
+
+def _holds_library(commits: Commits, commit: bytes) -> bool:
+    return any(version.path == CSV.encode() for version in commits.contents([commit]))
 
 
 def _push(remote: Remote, commits: Commits, theirs: bytes | None, tip: bytes, offered: Path) -> Message:

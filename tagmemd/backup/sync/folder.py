@@ -1,9 +1,11 @@
 """A bare repository in a folder. Versions go straight into its one compact pack, so it needs no upkeep."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from dulwich.errors import NotGitRepository
-from dulwich.refs import HEADREF
+from dulwich.refs import HEADREF, Ref
 from dulwich.repo import Repo
 
 from tagmemd.backup.compaction.objects import Unreadable
@@ -36,11 +38,16 @@ class Folder:
         with self._open() as repo:
             tip = repo.refs.follow(MAIN_REF)[1]
         if tip and tip not in haves:
-            try:
+            with self._reading():
                 copy_history(self._path, tip, self._repo_dir)
-            except Unreadable:
-                raise Refusal("OFFLINE", say("sync.folder_incomplete", path=self._path)) from None
         return tip
+
+    def fetch_branches(self) -> set[bytes]:
+        with self._open() as repo, self._reading():
+            tips: set[bytes] = set(repo.refs.as_dict(Ref(b"refs/heads")).values())
+            for tip in tips:
+                copy_history(self._path, tip, self._repo_dir)
+        return tips
 
     def push(self, old: bytes | None, new: bytes, versions: list[Version]) -> None:
         with self._open() as repo:
@@ -50,6 +57,13 @@ class Folder:
             # `git init` may have pointed HEAD at `master`, which would leave a clone empty.
             if repo.refs.follow(HEADREF)[1] is None:
                 repo.refs.set_symbolic_ref(HEADREF, MAIN_REF)
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        try:
+            yield
+        except Unreadable:
+            raise Refusal("OFFLINE", say("sync.folder_incomplete", path=self._path)) from None
 
     def _open(self) -> Repo:
         if (self._path / ".git").exists() or self._path.name == ".git":

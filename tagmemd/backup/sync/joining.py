@@ -26,14 +26,17 @@ def preview(history: History, rounds: Rounds, remote: Address, state: State, *, 
     library = history.library
     history.snapshot()
     with _scratch(history) as scratch:
-        theirs = rounds.exchange(remote, scratch, "", "preview")["theirs"]
-        count = library.record_count
+        reply = rounds.exchange(remote, scratch, "", "preview")
+        # Our own commits are read from here too, for a remote that shares some.
+        (scratch.git_dir / "objects/info/alternates").write_bytes(b"../../../history/.git/objects\n")
+        # Vetting refuses somebody's project, which may be on any branch.
+        for branch in reply.get("branches", []):
+            _ = Arrival(history, scratch, branch, state).vetted
+        theirs, count = reply["theirs"], library.record_count
         summary: dict[str, Any] = dict.fromkeys(_COUNTS, 0)
         summary |= {"outgoing": count, "total": count, "dictionary": "same", "newIds": {}}
         if theirs is None:
             return summary | {"join": "empty"}
-        # Our own commits are read from here too, for a remote that shares some.
-        (scratch.git_dir / "objects/info/alternates").write_bytes(b"../../../history/.git/objects\n")
         arrival = Arrival(history, scratch, theirs, state)
         has_synced = bool(state.seen or state.left_at)
         if apart := not has_synced and any(_is_another_library(history, base) for base in arrival.bases):

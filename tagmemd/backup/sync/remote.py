@@ -13,5 +13,8 @@ class Remote(Protocol):
     def fetch(self, haves: list[bytes]) -> bytes | None:
         """Store the remote's `main` locally and return it. `haves` are commits that we hold in full."""
 
+    def fetch_branches(self) -> set[bytes]:
+        """Store every branch locally and return their tips."""
+
     def push(self, old: bytes | None, new: bytes, versions: list[Version]) -> None:
         """Move `main` only if it is still `old`."""

@@ -6,6 +6,7 @@ import subprocess
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, suppress
+from fnmatch import fnmatchcase
 from typing import TypeVar
 from urllib.parse import urlsplit
 
@@ -99,17 +100,25 @@ class Server:
         self._objects = objects
 
     def fetch(self, haves: list[bytes]) -> bytes | None:
-        def wants(refs: Mapping[Ref, ObjectID], depth: int | None = None) -> list[ObjectID]:
-            return [refs[MAIN_REF]] if MAIN_REF in refs and refs[MAIN_REF] not in self._objects else []
+        return next(iter(self._fetch(MAIN_REF, haves)), None)
 
-        def download(client: GitClient, path: bytes) -> ObjectID | None:
-            return client.fetch_pack(path, wants, _Haves(haves), pack.write, ref_prefix=[MAIN_REF]).refs.get(
-                MAIN_REF
-            )
+    def fetch_branches(self) -> set[bytes]:
+        return set(self._fetch(b"refs/heads/*", []))
+
+    def _fetch(self, pattern: bytes, haves: list[bytes]) -> set[ObjectID]:
+        def matching(refs: Mapping[Ref, ObjectID | None]) -> set[ObjectID]:
+            return {tip for ref, tip in refs.items() if tip and fnmatchcase(ref, pattern)}
+
+        def wants(refs: Mapping[Ref, ObjectID], depth: int | None = None) -> list[ObjectID]:
+            return [tip for tip in matching(refs) if tip not in self._objects]
+
+        def download(client: GitClient, path: bytes) -> set[ObjectID]:
+            prefix = [pattern.rstrip(b"*")]
+            return matching(client.fetch_pack(path, wants, _Haves(haves), pack.write, ref_prefix=prefix).refs)
 
         layout = self._objects.layout
         with tempfile.TemporaryFile(dir=layout.git_dir) as pack:
-            tip = self._call(download)
+            tips = self._call(download)
             if pack.tell():
                 pack.seek(0)
                 store = DiskObjectStore(layout.objects, fsync_object_files=True)
@@ -117,7 +126,7 @@ class Server:
                 with FileLock(layout.lock), closing(store):
                     store.add_thin_pack(pack.read, None)
                 durable.sync_directory(layout.pack_dir)
-        return tip
+        return tips
 
     def push(self, old: bytes | None, new: bytes, versions: list[Version]) -> None:
         # dulwich would send every version whole, and would overwrite whatever `main` has become.
