@@ -181,6 +181,17 @@ def test_a_folder_whose_files_arrive_late_is_waited_for(pair, remote):
     assert b.sync.run()["received"] == 1
 
 
+def test_a_folder_that_lost_its_objects_is_not_called_in_sync(pair, remote):
+    a, _ = pair
+    [pack] = remote.glob("objects/pack/*.pack")
+    pack.write_bytes(pack.read_bytes()[:100])
+    with pytest.raises(Refusal, match="missing or damaged"):
+        a.sync.run()
+    shutil.rmtree(pack.parent)
+    a.sync.run()
+    git(remote, "fsck", "--strict")
+
+
 def test_a_damaged_library_is_not_pushed(pair, remote):
     a, _ = pair
     with a.library.layout.csv.open("ab") as file:

@@ -1,14 +1,14 @@
 """A bare repository in a folder. Versions go straight into its one compact pack, so it needs no upkeep."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from dulwich.errors import NotGitRepository
 from dulwich.refs import HEADREF, Ref
 from dulwich.repo import Repo
 
-from tagmemd.backup.compaction.objects import Unreadable
+from tagmemd.backup.compaction.objects import Objects, Unreadable
 from tagmemd.backup.compaction.repack import copy_history
 from tagmemd.backup.compaction.versions import Version
 from tagmemd.backup.refs import MAIN_REF, move_main
@@ -37,8 +37,10 @@ class Folder:
     def fetch(self, haves: list[bytes]) -> bytes | None:
         with self._open() as repo:
             tip = repo.refs.follow(MAIN_REF)[1]
-        if tip and tip not in haves:
-            with self._reading():
+        with self._reading():
+            if tip and tip in haves:
+                self._restock(tip)
+            elif tip:
                 copy_history(self._path, tip, self._repo_dir)
         return tip
 
@@ -57,6 +59,14 @@ class Folder:
             # `git init` may have pointed HEAD at `master`, which would leave a clone empty.
             if repo.refs.follow(HEADREF)[1] is None:
                 repo.refs.set_symbolic_ref(HEADREF, MAIN_REF)
+
+    def _restock(self, tip: bytes) -> None:
+        """`main` may have outlived its objects. Those that are gone are sent again; damage is reported."""
+        with closing(Objects(self._path)) as there:
+            if tip in there:
+                there.read(tip)
+                return
+        copy_history(self._repo_dir, tip, self._path)
 
     @contextmanager
     def _reading(self) -> Iterator[None]:
