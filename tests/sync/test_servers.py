@@ -47,6 +47,16 @@ def test_a_missing_repository_and_an_unknown_certificate_are_named(machine, web,
     assert "CERTIFICATE_VERIFY_FAILED" in refused(a.join, web.remote, token=TOKEN).text
 
 
+def test_only_a_remote_that_is_set_is_promised_another_try(machine, ssh_url, monkeypatch):
+    a = machine("a")
+    assert refused(a.join, f"{ssh_url}-typo").code == "NO_REMOTE_REPOSITORY"
+    a.join(ssh_url)
+    monkeypatch.setenv("GIT_SSH_COMMAND", "false")
+    assert "will try again" in refused(a.sync.run).text
+    a.sync.turn_off()
+    assert refused(a.join, ssh_url).text.endswith("Check the address and the connection.")
+
+
 def test_ssh_asks_for_neither_a_host_key_nor_a_password(machine, ssh_url, tmp_path):
     a = machine("a")
     (tmp_path / "user.pub").write_bytes(b"")

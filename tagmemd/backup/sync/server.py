@@ -1,6 +1,7 @@
 """A remote reached over ssh or https."""
 
 import os
+import re
 import shlex
 import subprocess
 import tempfile
@@ -39,6 +40,8 @@ from tagmemd.messages import say
 
 Result = TypeVar("Result")
 _NO_PROMPTS = {"GIT_TERMINAL_PROMPT": "0", "GCM_INTERACTIVE": "never", "GIT_ASKPASS": "", "SSH_ASKPASS": ""}
+# What GitHub and stock git say over ssh.
+_NO_REPOSITORY = re.compile("Repository not found|does not appear to be a git repository")
 _SSH_OPTIONS = ("-x", "-o", "BatchMode=yes", "-o", "ConnectTimeout=20")
 
 
@@ -180,6 +183,8 @@ class Server:
             cause = self._shown(str(error))
         if "Permission denied" in cause or "Host key" in cause:
             raise Refusal("AUTH", say("sync.ssh_auth", url=url, cause=cause))
+        if _NO_REPOSITORY.search(cause):
+            raise Refusal("NO_REMOTE_REPOSITORY", say("sync.no_repository", url=url))
         if "resp 403" in cause:
             raise Refusal("AUTH", say("sync.http_auth", url=url))
         raise Refusal("OFFLINE", say("sync.unreachable", url=url, cause=cause))

@@ -93,8 +93,10 @@ class Sync:
                 except OSError as error:
                     raise from_os_error(error) from error
             except Refusal as refusal:
+                if refusal.code in _PATIENCE:
+                    refusal = Refusal(refusal.code, say("sync.will_retry", cause=refusal.text))
                 self._finish(refusal)
-                raise
+                raise refusal from None
             except Exception:
                 self._finish(Refusal("INTERRUPTED", say("compaction.interrupted")))
                 raise
