@@ -2,6 +2,7 @@ import shutil
 
 import pytest
 
+from tagmemd.backup.sync import service
 from tagmemd.backup.sync.folder import Folder
 from tagmemd.engine import retiring, writing
 from tagmemd.engine.layout import CSV, DICTIONARY
@@ -55,6 +56,32 @@ def test_a_remote_that_lost_history_deletes_nothing(pair, machine, remote, misha
     assert b.uses(before[-1].id) == 1
     assert "SYNC_REWOUND" in a.alert_codes()
     git(remote, "fsck", "--strict")
+
+
+@pytest.mark.parametrize("ending", ["settled", "off"])
+def test_alerts_about_a_merge_do_not_stand_for_ever(pair, remote, monkeypatch, ending):
+    a, b = pair
+    earlier = converge(a, b)
+    for each, name in ((a, "desktop"), (b, "laptop")):
+        each.put({"cards/p/deploy/SKILL.md": b"Steps\n", "cards/p/deploy/logo.png": name.encode()})
+        each.edit_dictionary(lambda document, name=name: document.update(name=name))
+    converge(a, b)
+    git(remote, "update-ref", "refs/heads/main", earlier)
+    with by_hand(remote) as clone:
+        (clone / CSV).unlink()
+    for _ in range(2):
+        b.sync.run()
+        assert len(b.alert_codes()) == 4
+    if ending == "off":
+        b.sync.turn_off()
+    else:
+        b.put({path: None for path in b.files if "-conflict-" in path})
+        b.edit_dictionary(lambda document: document.pop("syncConflicts"))
+        b.sync.run()
+        assert sorted(b.alert_codes()) == ["SYNC_REMOTE_DAMAGED", "SYNC_REWOUND"]
+        monkeypatch.setattr(service, "_NEWS_DAYS", 0)
+        b.sync.run()
+    assert b.alert_codes() == []
 
 
 def test_an_unplugged_folder_is_waited_for_and_then_reported(pair, remote):

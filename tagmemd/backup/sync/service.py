@@ -6,6 +6,7 @@ import threading
 import time
 from contextlib import suppress
 from dataclasses import asdict
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ from tagmemd.backup.sync.graph import ancestry
 from tagmemd.backup.sync.rounds import Rounds
 from tagmemd.backup.sync.state import State, StateFile
 from tagmemd.engine.library import Library
+from tagmemd.engine.merging.dictionary import CONFLICTS
 from tagmemd.errors import Refusal, from_os_error
 from tagmemd.messages import say
 from tagmemd.signals import Signal
@@ -28,6 +30,9 @@ _LOOK_SECONDS = 30
 # Being offline is normal, so that takes more failures in a row before it is an alert.
 _PATIENCE = {"OFFLINE": 5, "TIMED_OUT": 5, "BUSY": 5}
 _USUAL_PATIENCE = 2
+# These tell of something that the same round put right, so only their age can end them.
+_NEWS = ("SYNC_REWOUND", "SYNC_REMOTE_DAMAGED")
+_NEWS_DAYS = 7
 
 
 class Sync:
@@ -90,6 +95,7 @@ class Sync:
             try:
                 try:
                     outcome = self._rounds.run(setup=setup)
+                    self._clear_settled()
                 except OSError as error:
                     raise from_os_error(error) from error
             except Refusal as refusal:
@@ -143,6 +149,8 @@ class Sync:
                 self.state.update(**asdict(left))
             self._library.file.ids.suffix = ""
             self._rounds.held, self._rounds.behind = [], 0
+            for code in (*_NEWS, "SYNC_DICTIONARY_CLASH", "SYNC_FILE_CLASH"):
+                self._library.alerts.clear(code)
             self._finish(None)
             return self.status()
 
@@ -184,6 +192,19 @@ class Sync:
         parents = {snapshot.commit: snapshot.parents for snapshot in self._history.timeline.snapshots()}
         there = ancestry(filter(None, [self.state.current.seen]), lambda commit: parents.get(commit, ()))
         return len(parents.keys() - there)
+
+    def _clear_settled(self) -> None:
+        alerts = self._library.alerts
+        for alert in alerts.active():
+            age = datetime.now().astimezone() - datetime.fromisoformat(alert.since)
+            if alert.code in _NEWS and age.days >= _NEWS_DAYS:
+                alerts.clear(alert.code)
+        if not self._library.dictionary.raw.get(CONFLICTS):
+            alerts.clear("SYNC_DICTIONARY_CLASH")
+        if "SYNC_FILE_CLASH" in alerts:
+            paths = self._history.repository.blobs(self._history.repository.tip() or "")
+            if not any("-conflict-" in path for path in paths):
+                alerts.clear("SYNC_FILE_CLASH")
 
     def _finish(self, error: Refusal | None) -> None:
         alerts = self._library.alerts
