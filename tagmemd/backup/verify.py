@@ -1,4 +1,4 @@
-"""Checks both copies of the history, and mends each from the other."""
+"""Checks both copies of the history, and mends each from the other and from the sync remote."""
 
 import time
 from contextlib import suppress
@@ -14,12 +14,18 @@ from tagmemd.messages import say
 
 if TYPE_CHECKING:
     from tagmemd.backup.backups import Backups
+    from tagmemd.backup.sync.service import Sync
 
 _MOST_NAMED = 20
 
 
 def verify(
-    backups: "Backups", *, repair: bool = False, purge_lost: bool = False, report: Report = unreported
+    backups: "Backups",
+    sync: "Sync | None" = None,
+    *,
+    repair: bool = False,
+    purge_lost: bool = False,
+    report: Report = unreported,
 ) -> dict[str, Any]:
     """A repair only puts objects back. `purge_lost` then rewrites the history without what is still missing."""
     history, report, repair = backups.history, backups.stoppable(report), repair or purge_lost
@@ -30,9 +36,14 @@ def verify(
             copies["backup"] = other
         found = {name: check(copy, report) for name, copy in copies.items()}
         left, lost = found, 0
-        if repair and not all(findings.ok for findings in found.values()):
+        if mending := repair and not all(findings.ok for findings in found.values()):
             _repair(history, list(copies.values()), report)
-            if purge_lost:
+        # Even if all is sound: commits that were fetched and not yet merged are outside the check.
+        unread = _ask_remote(sync, report) if repair and sync else None
+        if mending:
+            _exchange(list(copies.values()), report)
+            # The next round would bring back what the remote has of the snapshots that were given up.
+            if purge_lost and not unread:
                 lost = max(_purge_lost(copy, report) for copy in copies.values())
             history.timeline.forget()
             left = {name: check(copy, report) for name, copy in copies.items()}
@@ -49,7 +60,9 @@ def verify(
             where = copies[name].dir
             history.report_damage(where)
             text = say("history.damaged", dir=where)
-            if repair:
+            if unread:
+                text = say("sync.not_consulted", dir=where, cause=unread.text)
+            elif repair:
                 text = say("history.beyond_repair", dir=where, count=findings.broken)
             raise Refusal("HISTORY_DAMAGED", text, **reply)
     history.library.alerts.clear("HISTORY_DAMAGED")
@@ -80,6 +93,14 @@ def _repair(history: History, copies: list[Repository], report: Report) -> None:
     _exchange(copies, report)
     with suppress(Refusal):
         history.snapshot()
+
+
+def _ask_remote(sync: "Sync", report: Report) -> Refusal | None:
+    try:
+        sync.mend_history(report)
+    except Refusal as refusal:
+        return refusal
+    return None
 
 
 def _purge_lost(copy: Repository, report: Report) -> int:

@@ -4,10 +4,12 @@ import pytest
 
 from tagmemd.backup.sync import service
 from tagmemd.backup.sync.folder import Folder
+from tagmemd.backup.verify import verify
 from tagmemd.engine import retiring, writing
 from tagmemd.engine.layout import CSV, DICTIONARY
 from tagmemd.errors import Refusal
 from tests.compaction.repos import disk_use, git
+from tests.history.rig import loose_file
 from tests.sync.machines import by_hand, converge
 
 
@@ -217,6 +219,26 @@ def test_a_folder_that_lost_its_objects_is_not_called_in_sync(pair, remote):
     shutil.rmtree(pack.parent)
     a.sync.run()
     git(remote, "fsck", "--strict")
+
+
+@pytest.mark.parametrize("given_up_before", [False, True])
+def test_a_damaged_history_is_mended_from_the_remote(pair, remote, tmp_path, given_up_before):
+    a, b = pair
+    for text in ("One more", "And another"):
+        a.write(text)
+        a.history.snapshot()
+    a.sync.run()
+    loose_file(a.history.dir, f"main~1:{CSV}").unlink()
+    if given_up_before:
+        assert verify(a.backups, purge_lost=True)["lost"] == 1
+    else:
+        away = remote.rename(tmp_path / "away")
+        with pytest.raises(Refusal, match="Nothing was given up"):
+            verify(a.backups, a.sync, purge_lost=True)
+        away.rename(remote)
+    assert verify(a.backups, a.sync, purge_lost=True)["lost"] == 0
+    converge(a, b)
+    assert verify(a.backups)["ok"] and len(b.ids) == 8
 
 
 def test_a_damaged_library_is_not_pushed(pair, remote):

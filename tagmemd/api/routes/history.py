@@ -138,5 +138,9 @@ def undo_change(parts: Parts, request: Undoing) -> Reply:
 def verify_history(parts: Parts, request: Verifying) -> Reply:
     """Check the history and its backup. `repair` mends each from the other."""
     return verify(
-        parts.backups, repair=request.repair, purge_lost=request.purge_lost, report=parts.progress.report
+        parts.backups,
+        parts.sync,
+        repair=request.repair,
+        purge_lost=request.purge_lost,
+        report=parts.progress.report,
     )

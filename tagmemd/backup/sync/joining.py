@@ -25,7 +25,7 @@ def preview(history: History, rounds: Rounds, remote: Address, state: State, *, 
     """The download joins our history only with `keep`, so a wrong address leaves nothing behind."""
     library = history.library
     history.snapshot()
-    with _scratch(history) as scratch:
+    with scratch_beside(history, "sync-preview") as scratch:
         reply = rounds.exchange(remote, scratch, "", "preview")
         # Our own commits are read from here too, for a remote that shares some.
         (scratch.git_dir / "objects/info/alternates").write_bytes(b"../../../history/.git/objects\n")
@@ -76,8 +76,8 @@ def _is_another_library(history: History, commit: str) -> bool:
 
 
 @contextmanager
-def _scratch(history: History) -> Iterator[Repository]:
-    scratch = Repository(history.dir.with_name("sync-preview"))
+def scratch_beside(history: History, name: str) -> Iterator[Repository]:
+    scratch = Repository(history.dir.with_name(name))
     shutil.rmtree(scratch.dir, ignore_errors=True)
     try:
         scratch.prepare()

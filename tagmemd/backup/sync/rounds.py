@@ -7,7 +7,6 @@ from typing import Any
 from tagmemd.backup.compaction.children import Children, Message
 from tagmemd.backup.history import History
 from tagmemd.backup.repository import Repository
-from tagmemd.backup.sync import address
 from tagmemd.backup.sync.address import Address
 from tagmemd.backup.sync.planning import Arrival
 from tagmemd.backup.sync.receiving import Receiver
@@ -42,8 +41,7 @@ class Rounds:
         self._children.stop()
 
     def run(self, *, setup: bool = False) -> dict[str, Any]:
-        state = self._state.current
-        remote = address.parse(state.url)._replace(username=state.username, token=state.token)
+        remote = self._state.current.address
         self.receiver.recover()
         outcome = {"pushed": False, "received": 0, "conflicts": 0}
         refused = []

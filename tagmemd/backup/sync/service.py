@@ -10,8 +10,10 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
+from tagmemd.backup import mirror
 from tagmemd.backup.folder import is_cloud_drive
 from tagmemd.backup.history import History
+from tagmemd.backup.progress import Report
 from tagmemd.backup.sync import address, joining
 from tagmemd.backup.sync.graph import ancestry
 from tagmemd.backup.sync.rounds import Rounds
@@ -165,6 +167,14 @@ class Sync:
     def undo_deletion(self) -> dict[str, int]:
         with self.lock:
             return self._rounds.receiver.undo_deletion()
+
+    def mend_history(self, report: Report) -> None:
+        """Give the history whatever the remote has and it lacks. The caller holds `upkeep`."""
+        if (state := self.state.current).url:
+            # A fetch into the history would pass over the commits that it holds, whole or not.
+            with joining.scratch_beside(self._history, "sync-repair") as scratch:
+                self._rounds.exchange(state.address, scratch, "", "")
+                mirror.copy_objects(scratch, self._history.repository, report)
 
     def finish_merge(self) -> None:
         self._rounds.receiver.recover()

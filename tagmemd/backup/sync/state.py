@@ -8,6 +8,7 @@ from typing import Any
 
 from tagmemd import durable
 from tagmemd.alerts import Alerts
+from tagmemd.backup.sync.address import Address, parse
 from tagmemd.messages import say
 
 
@@ -27,6 +28,10 @@ class State:
     applying: list[str] = field(default_factory=list)
     # [our tip, the merge] of each merge that the alert about deletions stands for.
     deletions: list[list[str]] = field(default_factory=list)
+
+    @property
+    def address(self) -> Address:
+        return parse(self.url)._replace(username=self.username, token=self.token)
 
 
 class StateFile:
