@@ -135,14 +135,17 @@ class Backups:
             self.record.update(
                 dir=str(folder.dir), commit=snapshot.commit, size=folder.repository.size() + read.size
             )
-        # The file is read again, because a person may have edited it during a long backup.
-        self.watermark().update(
-            lastBackupAt=now,
-            lastCount=read.records,
-            lastSchemaVersion=read.dictionary.version,
-            lastSchemaSha=read.dictionary.sha256,
-        )
-        self.warnings.backup_made(configured=folder.dir == mark.dir)
+            self.warnings.backup_settled()
+        # A copy sent elsewhere leaves the backup folder as far behind as it was.
+        if mark.dir in (None, folder.dir):
+            # The file is read again, because a person may have edited it during a long backup.
+            self.watermark().update(
+                lastBackupAt=now,
+                lastCount=read.records,
+                lastSchemaVersion=read.dictionary.version,
+                lastSchemaSha=read.dictionary.sha256,
+            )
+            self.library.alerts.clear("DICTIONARY_CHANGED")
         return {
             "stamp": snapshot.stamp,
             "commit": snapshot.commit,

@@ -35,11 +35,6 @@ class Warnings:
         self._alerts.clear("BACKUP_DUE")
         self._alerts.clear("BACKUP_FAILED")
 
-    def backup_made(self, *, configured: bool) -> None:
-        self._alerts.clear("DICTIONARY_CHANGED")
-        if configured:
-            self.backup_settled()
-
     def review(self, mark: Watermark) -> None:
         """Post or clear those that follow from the present state."""
         self._review_space(mark)

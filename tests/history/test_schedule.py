@@ -116,6 +116,13 @@ def test_the_history_is_verified_weekly(rig):
         assert rig.codes == expected
 
 
+def test_a_copy_sent_elsewhere_does_not_put_off_the_backup(rig):
+    rig.back_up()
+    rig.add(*map(str, range(20)))
+    assert rig.backups.back_up(directory=str(rig.base / "stick"))["status"]["due"]
+    assert backups_after_ticks(rig) == 1
+
+
 def test_an_idle_tick_writes_nothing(rig):
     rig.back_up()
     rig.backups.schedule.tick()
