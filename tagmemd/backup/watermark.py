@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from tagmemd import durable
+from tagmemd.backup.folder import typed_path
 from tagmemd.engine.dictionary import Dictionary
 from tagmemd.engine.founding import BACKUP_DEFAULTS
 from tagmemd.errors import Refusal
@@ -52,7 +53,11 @@ class Watermark:
 
     @property
     def dir(self) -> Path | None:
-        return Path(self.text("backupDir")).expanduser() if self.text("backupDir") else None
+        """One that is no full path stays as it was written, and a backup says what is wrong with it."""
+        text = self.text("backupDir")
+        with suppress(Refusal):
+            return typed_path(text)
+        return Path(text) if text else None
 
     @property
     def at(self) -> datetime | None:

@@ -8,7 +8,7 @@ import pytest
 from tagmemd.backup import repository, schedule, warnings
 from tagmemd.backup.compaction.layout import Layout
 from tagmemd.engine.layout import CSV, DICTIONARY
-from tests.history.rig import Rig, loose_file, zero
+from tests.history.rig import Rig, loose_file, refusal, zero
 from tests.support.waiting import eventually
 
 
@@ -121,6 +121,15 @@ def test_a_copy_sent_elsewhere_does_not_put_off_the_backup(rig):
     rig.add(*map(str, range(20)))
     assert rig.backups.back_up(directory=str(rig.base / "stick"))["status"]["due"]
     assert backups_after_ticks(rig) == 1
+
+
+@pytest.mark.parametrize("written", ["{}/home/../drive", '"{}/drive"'])
+def test_a_folder_written_by_hand_is_known_again(rig, written):
+    rig.drive.mkdir()
+    rig.backups.watermark().update(backupDir=written.format(rig.base))
+    assert backups_after_ticks(rig) == 1
+    shutil.rmtree(rig.copy)
+    assert refusal(rig.back_up).code == "DIR_MISSING"
 
 
 def test_an_idle_tick_writes_nothing(rig):
