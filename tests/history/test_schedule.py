@@ -95,7 +95,8 @@ def test_a_small_library_in_daily_use_is_mentioned_on_its_second_day(tmp_path, m
         rig.step("one")
     rig.step("two")
     rig.backups.schedule.tick()
-    assert rig.codes == {"BACKUP_DUE"}
+    [alert] = rig.alerts.active()
+    assert alert.code == "BACKUP_DUE" and alert.text.startswith("No backup folder is set")
 
 
 def test_a_nearly_full_disk_is_an_alert_until_there_is_room(rig, monkeypatch):
