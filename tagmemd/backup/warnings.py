@@ -47,7 +47,7 @@ class Warnings:
             self._alerts.clear("BACKUP_DUE")
         elif not mark.problem:
             self._alerts.clear("BACKUP_FAILED")
-            if self._is_worth_a_backup(mark):
+            if "BACKUP_DUE" in self._alerts or self._is_worth_a_backup(mark):
                 self._alerts.post("BACKUP_DUE", say("backup.unprotected"))
 
     def _after_change(self, change: Change) -> None:

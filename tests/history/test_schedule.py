@@ -158,3 +158,21 @@ def test_the_running_scheduler_catches_up_and_compacts(rig, monkeypatch):
 
     asyncio.run(run())
     assert len(rig.backups.folder().events()) == 1
+
+
+def test_a_standing_alert_follows_the_language(rig, monkeypatch):
+    monkeypatch.setattr(schedule, "_FIRST_TICK_SECONDS", 3600)
+    rig.config.update({"notifications": False})
+    rig.add(*map(str, range(20)))
+    rig.backups.schedule.tick()
+
+    async def run():
+        rig.backups.start()
+        try:
+            rig.config.update({"language": "zh"})
+            await asyncio.to_thread(eventually, lambda: "备份" in rig.alerts.active()[0].text)
+        finally:
+            rig.backups.close()
+            rig.config.update({"language": "en"})
+
+    asyncio.run(run())
