@@ -14,6 +14,12 @@ def absolute(path: str | Path) -> Path:
     return Path(os.path.abspath(os.path.expanduser(path)))
 
 
+def unquoted(typed: str) -> str:
+    """A path or address as a person pastes it: Windows' "Copy as path" adds quotes, and so do terminals."""
+    text = typed.strip()
+    return text[1:-1] if text[:1] + text[-1:] in ('""', "''", "“”") else text
+
+
 def home() -> Path:
     """Machine state: the config, the daemon's address, logs, and each library's history and index."""
     if chosen := from_environment("TAGMEMD_HOME"):

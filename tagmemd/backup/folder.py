@@ -29,19 +29,25 @@ _CLOUD_DRIVES = (
 
 
 def typed_path(text: str) -> Path:
-    """A path as a person pastes it: Windows' "Copy as path" adds quotes."""
-    cleaned = os.path.expanduser(text.strip().strip('"'))
+    cleaned = os.path.expanduser(paths.unquoted(text))
     if not os.path.isabs(cleaned) or "\0" in cleaned:
         raise Refusal("BAD_DIR", say("backup.not_absolute", path=cleaned[:200]))
     return paths.absolute(cleaned)
 
 
+def own_folder_around(directory: Path, library: Library) -> Path | None:
+    """The library's folder or its history's, if `directory` lies inside either."""
+    own = (library.layout.root.resolve(), library.state.resolve())
+    return next(filter(directory.resolve().is_relative_to, own), None)
+
+
 def check_apart(directory: Path, library: Library) -> None:
     """One accident must not be able to take both copies."""
     chosen, root = directory.resolve(), library.layout.root.resolve()
-    for inner, outer in ((chosen, root), (root, chosen), (chosen, library.state.resolve())):
-        if inner.is_relative_to(outer):
-            raise Refusal("BAD_DIR", say("backup.nested", inner=inner, outer=outer))
+    if outer := own_folder_around(chosen, library):
+        raise Refusal("BAD_DIR", say("backup.nested", inner=chosen, outer=outer))
+    if root.is_relative_to(chosen):
+        raise Refusal("BAD_DIR", say("backup.nested", inner=root, outer=chosen))
 
 
 def make_usable(directory: Path, library: Library) -> bool:

@@ -2,6 +2,7 @@ import shutil
 
 import pytest
 
+from tagmemd.backup.folder import typed_path
 from tagmemd.backup.sync import address
 from tagmemd.engine import writing
 from tagmemd.engine.layout import DICTIONARY
@@ -200,6 +201,12 @@ def test_turning_sync_off_keeps_everything_and_joining_again_resumes(pair, remot
 )
 def test_addresses_as_people_paste_them(typed, parsed):
     assert address.parse(typed) == parsed
+
+
+@pytest.mark.parametrize("pasted", ["{}", '"{}"', " '{}' ", "“{}”"])
+def test_a_remote_and_a_backup_folder_lose_the_same_quotes(pasted):
+    typed = pasted.format("/mnt/James'")
+    assert address.parse(typed).url == str(typed_path(typed)) == "/mnt/James'"
 
 
 @pytest.mark.parametrize(

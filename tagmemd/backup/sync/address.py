@@ -26,7 +26,7 @@ class Address(NamedTuple):
 
 def parse(typed: str) -> Address:
     """No refusal repeats what was typed, which may hold a token."""
-    text = typed.strip().strip("\"'")
+    text = paths.unquoted(typed)
     if len(text) <= _LONGEST and text.isprintable():
         try:
             if scheme := _SCHEME.match(text):

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from tagmemd.backup import mirror
-from tagmemd.backup.folder import is_cloud_drive
+from tagmemd.backup.folder import is_cloud_drive, own_folder_around
 from tagmemd.backup.history import History
 from tagmemd.backup.progress import Report
 from tagmemd.backup.sync import address, joining
@@ -192,10 +192,7 @@ class Sync:
     def _check(self, remote: address.Address, token: str) -> None:
         if token and remote.kind != "http":
             raise Refusal("BAD_REMOTE", say("sync.token_needs_https"))
-        own = (self._library.layout.root, self._library.state)
-        if remote.kind == "folder" and any(
-            Path(remote.url).resolve().is_relative_to(p.resolve()) for p in own
-        ):
+        if remote.kind == "folder" and own_folder_around(Path(remote.url), self._library):
             raise Refusal("BAD_REMOTE", say("sync.inside_library"))
 
     def _ahead(self) -> int:
