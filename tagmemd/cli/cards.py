@@ -47,11 +47,14 @@ def _command(name: str) -> Callable[[Callable[..., None]], click.Command]:
     return lambda run: card.command(name)(project(options.as_json(run)))
 
 
-def _print_rows(rows: list[dict[str, Any]], last: str = "description") -> None:
-    shared = f" ({shown_value('项目', UNIVERSAL)})"
+def _print_rows(rows: list[dict[str, Any]], project: str = "", last: str = "description") -> None:
+    def owner(name: str) -> str:
+        is_other = name == UNIVERSAL or (project and name.casefold() != project.casefold())
+        return f" ({shown_value('项目', name)})" if is_other else ""
+
     cells = (
         [
-            row["name"] + " *" * row["published"] + shared * (row["project"] == UNIVERSAL),
+            row["name"] + " *" * row["published"] + owner(row["project"]),
             row["status"],
             row["ageLabel"],
             row["hits"],
@@ -75,7 +78,7 @@ def list_cards(project: _Project, tiers: tuple[str, ...], limit: int, as_json: b
         print_json(found)
         return
     if found["cards"]:
-        _print_rows(found["cards"])
+        _print_rows(found["cards"], found["project"])
     key = "cards.cli_listed" if found["total"] else "cards.cli_none"
     show(say(key, shown=len(found["cards"]), total=found["total"], project=found["project"]), dim=True)
 
@@ -114,7 +117,7 @@ def show_card(project: _Project, name: str, as_json: bool) -> None:
 def search_cards(project: _Project, query: tuple[str, ...], regex: bool, limit: int, as_json: bool) -> None:
     found = project.get("search", q=" ".join(query)[:8000], regex=regex, limit=limit, universal=True)
     if found["matches"] and not as_json:
-        _print_rows(found["matches"], "snippet")
+        _print_rows(found["matches"], found["project"], "snippet")
     else:
         finish(found, as_json, say("cards.cli_no_match"))
 
@@ -145,6 +148,9 @@ def save_card(project: _Project, file: IO[bytes] | None, as_json: bool, **fields
 @_NAME
 def edit_card(project: _Project, name: str, as_json: bool) -> None:
     found = project.get("card", name=name, universal=True)
+    if found["card"]["project"] != UNIVERSAL:
+        # Refuses the card of another project that is only seen from this folder.
+        project.get("card", name=name)
     click.edit(filename=found["path"])
     edited = project.get("card", name=name, universal=True)
     is_same = edited["card"]["revision"] == found["card"]["revision"]

@@ -23,6 +23,8 @@ class Project(NamedTuple):
     name: str = ""
     # Every name whose entries are this project's own, casefolded.
     names: frozenset[str] = frozenset()
+    # Those of them that are only the working directory's name, which an unrelated project may have.
+    borrowed: frozenset[str] = frozenset()
 
 
 def path_parts(path: str) -> list[str]:
@@ -54,7 +56,8 @@ class Projects:
         is_workspace, repository = (True, None) if mapped else _recently_seen(cwd, time.monotonic() // 2)
         if not is_workspace:
             # Nothing new is filed under this folder's name, but what already is stays in sight.
-            return self._with_old_names(parts[-1])._replace(name="")
+            names = self._with_old_names(parts[-1]).names
+            return Project("", names, names)
         if repository:
             name = self._repository_name(*repository)
             # The bare name belongs to the first repository that had it.
@@ -86,7 +89,9 @@ class Projects:
         }
         name = aliases.get(name.casefold(), name)
         old_names = (old for old, new in aliases.items() if new.casefold() == name.casefold())
-        return Project(name, frozenset(known.casefold() for known in (name, *also, *old_names) if known))
+        own = frozenset(known.casefold() for known in (name, *old_names) if known)
+        borrowed = frozenset(map(str.casefold, also)) - own
+        return Project(name, own | borrowed, borrowed)
 
     def _repository_name(self, root: Path, origin: str) -> str:
         if not origin:

@@ -152,6 +152,17 @@ def test_the_command_line_finds_a_universal_card_in_a_project(served, tmp_path):
         assert served.post("/cards/delete", {"name": "uni"})["removed"] == "uni"
 
 
+def test_the_command_line_names_the_project_of_a_card_that_a_subfolder_sees(page, served, tmp_path):
+    folder = tmp_path / page.project
+    for made in (folder, tmp_path / ".git"):
+        made.mkdir()
+    path = page.put("deploy")
+    assert "deploy (test_the" in served.cli("card", "list", cwd=folder).stdout
+    for command in ("delete", "edit"):
+        assert "--project" in served.cli("card", command, "deploy", cwd=folder).stderr
+    assert path.exists()
+
+
 def test_the_command_line(page, served, tmp_path):
     folder = tmp_path / page.project
     folder.mkdir()

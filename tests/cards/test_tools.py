@@ -6,7 +6,7 @@ import pytest
 
 from tagmemd import durable
 from tagmemd.agent.tools import offered_tools
-from tagmemd.engine.cards import searching
+from tagmemd.engine.cards import saving, searching
 from tagmemd.engine.secrets import MASK
 from tests.cards.desk import API, TOKEN, refused
 
@@ -233,3 +233,19 @@ def test_a_title_is_known_with_a_closing_mark(desk):
     body = desk.card("deploy").body
     assert "old" not in body and "stays" in body
     assert desk.tool("index", tier="all", status="Verified").data["total"] == 1
+
+
+@pytest.mark.parametrize("place", ["subfolder", "home"])
+def test_a_folder_changes_no_card_of_the_project_that_has_its_name(desk, tmp_path, home, place):
+    (tmp_path / "mono/.git").mkdir(parents=True)
+    folder, own = (home, "通用") if place == "home" else (tmp_path / "mono/api", "mono")
+    desk.save("deploy", cwd=f"/code/{folder.name}", assets=[{"path": "run.sh", "content": "make"}])
+    theirs = desk.root / "cards" / folder.name / "deploy/SKILL.md"
+    before, cwd = theirs.read_bytes(), str(folder)
+    assert "Do it." in desk.tool("load", name="deploy", cwd=cwd).text
+    assert folder.name in refused("DUPLICATE", desk.save, "deploy", cwd=cwd).text
+    refused("NOT_FOUND", saving.delete, desk.cards, desk.memory.projects.of_directory(cwd), "deploy", None)
+    assert f"in {own}" in desk.tool("save", name="deploy", body="## More\n\nx", mode="update", cwd=cwd).text
+    assert "Do it.\n\n## More" in desk.tool("load", name="deploy", cwd=cwd).text
+    assert desk.tool("asset", name="deploy", path="run.sh", cwd=cwd).text == "make"
+    assert theirs.read_bytes() == before

@@ -52,7 +52,7 @@ class Place(Request):
 
 
 class Reading(Place):
-    universal: bool = Field(False, description="Also the universal cards, as an agent sees the project.")
+    universal: bool = Field(False, description="Also the cards that an agent in the project only sees.")
 
 
 class Listing(Reading):
@@ -68,20 +68,22 @@ class Named(Place):
 
     @contextmanager
     def changing(self, parts: Parts) -> Iterator[Project]:
-        """A card that all projects share is changed only by naming that project."""
+        """A card that a project only sees is changed by naming the project that has it."""
         project = self.resolve(parts)
         try:
             yield project
         except Refusal as refusal:
-            shared = not parts.cards.known(project, self.name) and parts.cards.known(Project(), self.name)
-            if refusal.code == "NOT_FOUND" and shared:
-                raise Refusal("NOT_FOUND", say("cli.universal_card", name=shared.shown.name)) from refusal
+            seen = parts.cards.known(project, self.name, universal=True)
+            if refusal.code == "NOT_FOUND" and seen and not parts.cards.known(project, self.name):
+                key = "cli.universal_card" if seen.project == UNIVERSAL else "cards.of_another_project"
+                raise Refusal("NOT_FOUND", say(key, name=seen.shown.name, project=seen.project)) from refusal
             raise
 
 
 class Shown(Named, Reading):
     def card(self, parts: Parts) -> Stored:
-        return parts.cards.get(self.resolve(parts), self.name, universal=self.universal)
+        with self.changing(parts) as project:
+            return parts.cards.get(project, self.name, universal=self.universal)
 
 
 class Query(Reading):
@@ -185,6 +187,7 @@ def search_cards(parts: Parts, request: Query) -> Reply:
     total, found = searching.search(parts.cards, held, request.q, request.limit, regex=request.regex)
     rows = listing.rows(parts.cards, (match.stored for match in found))
     return {
+        "project": request.resolve(parts).name or UNIVERSAL,
         "total": total,
         "matches": [row | {"snippet": m.snippet} for row, m in zip(rows, found, strict=True)],
     }

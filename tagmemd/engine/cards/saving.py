@@ -8,6 +8,7 @@ from typing import Any, Literal, NamedTuple
 from tagmemd.engine import cells, dates, story
 from tagmemd.engine.cards import assets, likeness, screening, sections
 from tagmemd.engine.cards.card import (
+    ASSETS,
     CARD_FILE,
     MAX_CARD_BYTES,
     USAGE,
@@ -24,6 +25,7 @@ from tagmemd.engine.cards.likeness import Likeness
 from tagmemd.engine.cards.shelf import Files, Stored
 from tagmemd.engine.cards.store import Cards
 from tagmemd.engine.checks import quoted
+from tagmemd.engine.entry import UNIVERSAL
 from tagmemd.engine.projects import Project
 from tagmemd.engine.secrets import mask
 from tagmemd.errors import Refusal
@@ -65,8 +67,12 @@ def save(cards: Cards, project: Project, draft: Draft, mode: Mode) -> Saved:
     """A model's save. It merges into a card of that name, and makes no second card for one task."""
     given = _given(cards, draft)
     with cards.writing():
-        if known := cards.find(project, draft.name, universal=mode == "update"):
-            return _merge(cards, known, given, draft.assets)
+        own = cards.find(project, draft.name)
+        if known := own or (cards.find(project, draft.name, universal=True) if mode == "update" else None):
+            card, changed = _merged(known.card, given)
+            if own or known.project == UNIVERSAL:
+                return Saved(_rewrite(cards, known, card, draft.assets), "updated", changed)
+            return Saved(_copy(cards, project, known, card, draft.assets), "created", changed)
         card = _new_card(draft.name, given)
         related = _related(cards, project, card)
         if mode != "force-create" and related and related[0].score >= likeness.DUPLICATE:
@@ -179,8 +185,7 @@ def _complete(card: Card) -> Card:
     return card
 
 
-def _merge(cards: Cards, known: Stored, given: dict[str, Any], attached: Mapping[str, bytes]) -> Saved:
-    old = known.card
+def _merged(old: Card, given: dict[str, Any]) -> tuple[Card, list[str]]:
     body, changed = sections.update(old.body, given.get("body", ""), old.revision + 1, dates.today())
     merged: dict[str, Any] = given | {
         "body": body,
@@ -189,7 +194,7 @@ def _merge(cards: Cards, known: Stored, given: dict[str, Any], attached: Mapping
         "triggers": distinct(old.triggers + given.get("triggers", ())),
         "tags": distinct(old.tags + given.get("tags", ())),
     }
-    return Saved(_rewrite(cards, known, replace(old, **merged), attached), "updated", changed)
+    return replace(old, **merged), changed
 
 
 def _related(cards: Cards, project: Project, card: Card) -> list[Likeness]:
@@ -197,7 +202,8 @@ def _related(cards: Cards, project: Project, card: Card) -> list[Likeness]:
     found = likeness.alike(card, held.values())
     if namesake := held.get(card.name):
         others = [other for other in found if other.name != namesake.card.name]
-        return [Likeness(namesake.card.name, 1.0, [say("cards.like_universal")]), *others[:4]]
+        key = "cards.like_universal" if namesake.project == UNIVERSAL else "cards.like_borrowed"
+        return [Likeness(namesake.card.name, 1.0, [say(key, project=namesake.project)]), *others[:4]]
     return found
 
 
@@ -217,6 +223,16 @@ def _create(cards: Cards, project: Project, card: Card, attached: Mapping[str, b
     files = {f"{folder}/{CARD_FILE}": checked_bytes(card), **assets.asset_files(cards, folder, attached)}
     cards.forget_revision(folder)
     return _write(cards, folder, files, say("cards.label_created", name=card.name))
+
+
+def _copy(cards: Cards, project: Project, seen: Stored, card: Card, attached: Mapping[str, bytes]) -> Stored:
+    """The copy hides the other project's card from this one, so it must lack nothing of it."""
+    files = {
+        path: assets.read_asset(cards, f"{seen.folder}/{ASSETS}/{path}")
+        for path in assets.list_assets(cards, seen.folder)
+    }
+    card = replace(card, revision=card.revision + 1, updated=dates.today())
+    return _create(cards, project, card, files | dict(attached))
 
 
 def _rewrite(cards: Cards, known: Stored, card: Card, attached: Mapping[str, bytes]) -> Stored:

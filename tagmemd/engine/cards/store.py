@@ -331,5 +331,7 @@ class Cards:
 
 
 def _project_keys(project: Project, *, universal: bool) -> list[str]:
-    names = (project.name or UNIVERSAL, *sorted(project.names), *([UNIVERSAL] if universal else []))
+    """`universal` takes in all that the project only sees."""
+    seen = [*sorted(project.borrowed), UNIVERSAL] if universal else []
+    names = (project.name or UNIVERSAL, *sorted(project.names - project.borrowed), *seen)
     return list(dict.fromkeys(map(project_key, names)))
