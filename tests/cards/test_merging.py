@@ -103,3 +103,18 @@ def test_no_new_text_is_lost(base, ours, theirs):
     )
     for title, text in (*ours.items(), *theirs.items()):
         assert not text or text == (base or {}).get(title) or f"<{title}{text}>" in card.body
+
+
+def test_text_without_a_section_is_added_to_and_replaced_only_by_an_edited_copy():
+    note = "# Flashing\n\n### Symptom\nport busy\n\n### Steps\n1. close monitor"
+    for sent in ("Also on COM7.", "# Flashing\n\nAlso on COM7.", f"{note}\n\nAlso on COM7."):
+        assert update(note, sent).startswith(f"{note}\n\nAlso on COM7.\n\n## 变更记录")
+    assert update(note, "# Flashing\n\n## More\n\nx").startswith(f"{note}\n\n## More")
+    assert update(note, edited := note.replace("close", "quit")).startswith(f"{edited}\n\n## 变更记录")
+
+
+def test_a_top_heading_ends_the_section_before_it():
+    body = "## Steps\n\n```sh\n# old\n```\n\n# Appendix\nwiring"
+    assert update(body, "## Steps\n\nnew").startswith("## Steps\n\nnew\n\n# Appendix\nwiring\n\n## 变更记录")
+    assert update(body, body) == body
+    assert "wiring" not in update(body, body.replace("wiring", "pins"))

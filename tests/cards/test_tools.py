@@ -249,3 +249,8 @@ def test_a_folder_changes_no_card_of_the_project_that_has_its_name(desk, tmp_pat
     assert "Do it.\n\n## More" in desk.tool("load", name="deploy", cwd=cwd).text
     assert desk.tool("asset", name="deploy", path="run.sh", cwd=cwd).text == "make"
     assert theirs.read_bytes() == before
+
+
+def test_the_reply_names_the_opening_in_its_own_language(desk):
+    desk.put("flash", b"Hold BOOT.")
+    assert "the opening text" in desk.tool("save", name="flash", body="Also on COM7.").text

@@ -143,9 +143,10 @@ def _save(memory: Memory, session: Session, arguments: Save) -> Result:
         memory.cards, memory.project_of(session), draft, arguments.mode
     )
     card = stored.shown
+    titles = ", ".join(title or say("cards.opening") for title in sections)
     lines = [
         say(f"cards.{outcome}", name=card.name, project=stored.project, revision=card.revision),
-        say("cards.saved_sections", titles=one_line(", ".join(sections), 300)) if sections else "",
+        say("cards.saved_sections", titles=one_line(titles, 300)) if sections else "",
         say("cards.saved_assets", count=len(attached)) if attached else "",
         say("cards.saved_published") if card.published else "",
         say("cards.saved_related", names=", ".join(found.name for found in related)) if related else "",

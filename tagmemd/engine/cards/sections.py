@@ -8,6 +8,7 @@ from typing import NamedTuple
 CHANGE_RECORD = "变更记录"
 
 _HEADING = re.compile(r"##[ \t]+(\S.*)")
+_TOP_HEADING = re.compile(r"#[ \t]+\S")
 _TITLE_END = re.compile(r"[ \t]#{1,6}\Z|[:：]\Z")
 # A fence may stand in a list item, so any indent and a list marker are allowed before it.
 _FENCE = re.compile(r"[ \t]*(?:(?:[-*+]|\d{1,9}[.)])[ \t]+)?(`{3,}(?=[^`]*$)|~{3,})")
@@ -49,18 +50,21 @@ def join(sections: Iterable[Section]) -> str:
 
 
 def update(body: str, incoming: str, revision: int, day: str) -> tuple[str, list[str]]:
-    """The body with the sections of `incoming` in place, and the titles of those that changed."""
+    """The body with the sections of `incoming` in place, and the titles of those that changed (blank: the opening)."""
     sections, arriving = split(body), split(incoming)
     # A model that sends back what it loaded must neither replace the record nor double it.
     record = record_lines(sections.pop(RECORD, None), arriving.pop(RECORD, None))
-    changed = []
+    changed, sent = [], _filled_lines(incoming)
     for key, section in arriving.items():
-        known = sections.get(key)
-        if (section.text or key != OPENING) and (known is None or known.text != _closed(section.text)):
-            sections[key] = section._replace(title=known.title) if known else section
-            changed.append(sections[key].title or "开头")
+        title, text = section
+        if known := sections.get(key):
+            title = known.title
+            text = _opening(known.text, text) if key == OPENING else _with_chapters(known.text, text, sent)
+        if known is None or _closed(known.text) != _closed(text):
+            sections[key] = Section(title, text)
+            changed.append(title)
     if changed:
-        record.append(f"- r{revision} {day}：更新 {'、'.join(changed)}")
+        record.append(f"- r{revision} {day}：更新 {'、'.join(title or '开头' for title in changed)}")
     if record:
         sections[RECORD] = Section(CHANGE_RECORD, "\n".join(record))
     return join(sections.values()), changed
@@ -70,6 +74,33 @@ def record_lines(kept: Section | None, added: Section | None) -> list[str]:
     lines = kept.text.split("\n") if kept and kept.text else []
     known = {"", *lines}
     return lines + [line for line in (added.text.split("\n") if added else ()) if line not in known]
+
+
+def _opening(old: str, new: str) -> str:
+    """It has no title to be replaced by, and may be the whole card. Only an edited copy takes its place."""
+    had, sent = _filled_lines(old), _filled_lines(new)
+    if sent <= had:
+        return old
+    if not had or (len(sent) >= len(had) and 2 * len(had & sent) > len(had)):
+        return new
+    title = old.partition("\n")[0]
+    added = new.removeprefix(f"{title}\n").lstrip("\n") if _TOP_HEADING.match(title) else new
+    return f"{_closed(old)}\n\n{added}"
+
+
+def _with_chapters(old: str, new: str, sent: set[str]) -> str:
+    """A `#` heading ends a section. What stands under one stays, unless it was sent as well."""
+    kept, is_kept = [], False
+    for line, is_code in _lines(old):
+        if not is_code and _TOP_HEADING.match(line):
+            is_kept = line.strip() not in sent
+        if is_kept:
+            kept.append(line)
+    return "\n".join([_closed(new), "", *kept]).strip("\n")
+
+
+def _filled_lines(text: str) -> set[str]:
+    return set(map(str.strip, text.split("\n"))) - {""}
 
 
 def _lines(text: str) -> Iterator[tuple[str, bool]]:
