@@ -66,7 +66,15 @@ def test_a_title_above_the_front_matter_joins_the_body():
 
 @pytest.mark.parametrize(
     "text",
-    ["# Flash the board\n\nHold BOOT.", "Note: hold BOOT\n\nThen flash.", "---\nJust prose\n---\nMore"],
+    [
+        "# Flash the board\n\nHold BOOT.",
+        "Note: hold BOOT\n\nThen flash.",
+        "---\nJust prose\n---\nMore",
+        "Symptom: checkout hangs\nStatus: 502 from the gateway\nFix: raise POOL_SIZE",
+        "Description: checkout hangs\nCause: the pool\n---\nMore",
+        "Name: the gateway\nUpdated: its certificate\n\nMore",
+        "# Checkout\n---\nStatus: 502\nFix: raise POOL_SIZE",
+    ],
 )
 def test_plain_markdown_is_all_body(text):
     card = parse_card(text.encode(), "flash")

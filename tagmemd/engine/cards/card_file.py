@@ -105,13 +105,16 @@ def _split(text: str) -> tuple[dict[str, str], tuple[str, ...], str]:
     closing = _CLOSING.search(rest)
     front = rest[: closing.start()] if closing else ""
     # With the closing line forgotten, a rule further down must not pull the sections into the front matter.
-    if closing and opening and not _HEADING.search(front):
+    is_fenced = closing and opening and not _HEADING.search(front)
+    if closing and is_fenced:
         body = rest[closing.end() :]
     else:
         end = found.start() if (found := _NOT_FRONT_MATTER.search(rest)) else len(rest)
         front, body = rest[:end], rest[closing.end() if closing and closing.start() == end else end :]
     values, extra = _keys(front)
-    if extra and not values and not (opening and _KEY.match(front)):
+    # A note of lines like "Status: 502" looks the same, so without both rules it takes two signs.
+    signs = opening, not extra, values.keys() & {"description", "triggers", "tags"}
+    if not ((values or not extra or _KEY.match(front)) if is_fenced else sum(map(bool, signs)) >= 2):
         return {}, (), text
     return values, extra, "\n\n".join(filter(None, (title.strip(), body.strip())))
 
