@@ -60,12 +60,12 @@ def within_limit(memory: Memory, text: str, path: str) -> str:
     return f"{text[:limit]}\n\n{say('cards.cut', count=len(text) - limit, path=where)}"
 
 
-def check_is_whole(body: str) -> None:
-    """A model that sends back what it loaded would replace a long section with its beginning."""
+def check_is_whole(text: str, refusal: str) -> None:
+    """A model that sends back what it loaded would replace a long section or asset with its beginning."""
     for language in get_args(Language):
         before, _, after = catalogue(language, "cards")["cut"].partition("{path}")[0].partition("{count}")
-        if re.search(rf"(?m)^{re.escape(before)}\d+{re.escape(after)}", body):
-            raise Refusal("INVALID", say("cards.body_was_cut"))
+        if re.search(rf"(?m)^{re.escape(before)}\d+{re.escape(after)}", text):
+            raise Refusal("INVALID", refusal)
 
 
 def skills(memory: Memory, project: Project) -> list[Skill]:

@@ -254,3 +254,11 @@ def test_a_folder_changes_no_card_of_the_project_that_has_its_name(desk, tmp_pat
 def test_the_reply_names_the_opening_in_its_own_language(desk):
     desk.put("flash", b"Hold BOOT.")
     assert "the opening text" in desk.tool("save", name="flash", body="Also on COM7.").text
+
+
+def test_an_asset_that_was_cut_is_not_saved_back(desk):
+    desk.bench.config.update({"cards": {"maxBodyChars": 60}})
+    desk.save("long", assets=[{"path": "a.py", "content": "print(1)\n" * 40}])
+    read = desk.tool("asset", name="long", path="a.py").text
+    assert "a.py" in refused("INVALID", desk.save, "long", assets=[{"path": "a.py", "content": read}]).text
+    assert (desk.root / "cards/api/long/assets/a.py").read_bytes().count(b"print") == 40

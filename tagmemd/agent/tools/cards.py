@@ -133,7 +133,9 @@ def _search(memory: Memory, session: Session, arguments: Search) -> Result:
 
 
 def _save(memory: Memory, session: Session, arguments: Save) -> Result:
-    check_is_whole(arguments.body or "")
+    check_is_whole(arguments.body or "", say("cards.body_was_cut"))
+    for asset in arguments.assets:
+        check_is_whole(asset.content, say("cards.asset_was_cut", path=one_line(asset.path, 240)))
     attached = {asset.path: asset.content.encode(errors="replace") for asset in arguments.assets}
     if len(attached) < len(arguments.assets):
         raise Refusal("BAD_PATH", say("cards.asset_twice"))
