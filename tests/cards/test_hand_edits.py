@@ -211,3 +211,12 @@ def test_a_card_edited_during_the_snapshot_before_its_deletion_gets_another(desk
     library.checkpoint = snapshot
     assert saving.delete(desk.cards, API, "deploy", None) == "deploy"
     assert (kept, desk.files()) == ([(False, True), (True, True)], [])
+
+
+def test_a_status_in_a_persons_own_words_is_doubted_and_kept(desk):
+    path = desk.put("deploy", b"---\nstatus: Deprecated since v2\n---\n\nOld way")
+    desk.tool("save", name="deploy", tags=["ops"])
+    assert desk.card("deploy").status == "stale"
+    assert path.read_bytes().count(b"status") == path.read_bytes().count(b"status: Deprecated since v2") == 1
+    desk.tool("save", name="deploy", status="verified")
+    assert (desk.card("deploy").status, path.read_bytes().count(b"status")) == ("verified", 1)

@@ -37,6 +37,8 @@ _ODD = re.compile(r"[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
 _ALIASES = {"published": "publish", "trigger": "triggers", "tag": "tags"}
 _FOLDED_KEYS = [key.lower() for key in _WRITTEN_KEYS]
 _KNOWN = {*_FOLDED_KEYS, "hits"}
+# It may be "deprecated" or "wrong", so a model must not be told that the card holds.
+_UNKNOWN_STATUS: Status = "stale"
 
 
 def read_text(data: bytes, name: object) -> str:
@@ -56,6 +58,8 @@ def parse_card(data: bytes, name: str) -> Card:
     if not (text := cells.clean(read_text(data, name))):
         raise Refusal("EMPTY", say("cards.empty_file", name=name))
     values, extra, body = _split(text)
+    if not (status := _status(values.get("status", ""))):
+        extra += (f"status: {values['status']}",)
     return Card(
         name=name,
         description=_scalar(values.get("description", "")) or _summary(body) or name,
@@ -63,7 +67,7 @@ def parse_card(data: bytes, name: str) -> Card:
         when_to_use=_scalar(values.get("whentouse", "")),
         triggers=_items(values.get("triggers", "")),
         tags=_items(values.get("tags", "")),
-        status=_status(values.get("status", "")),
+        status=status or _UNKNOWN_STATUS,
         # As in YAML, a quoted "true" is only a word.
         published=_word(values.get("publish", "")) in ("true", "yes", "on", "是"),
         revision=_number(values.get("revision", "")),
@@ -80,20 +84,23 @@ def written(data: bytes, key: str) -> str:
 
 
 def render_card(card: Card) -> bytes:
+    # A status in a person's own words stands until another one is set.
+    own = [line for line in card.extra if line.startswith("status: ") and not _status(line[8:])]
+    extra = [line for line in card.extra if line not in own or card.status == _UNKNOWN_STATUS]
     values = {
         "name": card.name and _quote(card.name),
         "description": _quote(card.description),
         "whenToUse": card.when_to_use and _quote(card.when_to_use),
         "triggers": card.triggers and f"[{', '.join(map(_quote, card.triggers))}]",
         "tags": card.tags and f"[{', '.join(map(_quote, card.tags))}]",
-        "status": card.status,
+        "status": "" if own and card.status == _UNKNOWN_STATUS else card.status,
         "publish": card.published and "true",
         "revision": card.revision,
         "created": card.created,
         "updated": card.updated,
     }
     lines = (f"{key}: {value}" for key, value in values.items() if value)
-    return "\n".join(["---", *lines, *card.extra, "---", "", card.body, ""]).encode()
+    return "\n".join(["---", *lines, *extra, "---", "", card.body, ""]).encode()
 
 
 def _split(text: str) -> tuple[dict[str, str], tuple[str, ...], str]:
@@ -176,8 +183,8 @@ def _word(raw: str) -> str:
 
 # Cards share these few values, so each is read once and held once.
 @lru_cache(16)
-def _status(raw: str) -> Status:
-    return STATUSES.get(_scalar(_word(raw)), "verified")
+def _status(raw: str) -> Status | None:
+    return STATUSES.get(_scalar(_word(raw)) or "verified")
 
 
 @lru_cache(64)
