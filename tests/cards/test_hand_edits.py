@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tagmemd.engine.cards import USAGE, Arrival, Card, arrival_files, saving, shelf, usage_file
+from tagmemd.engine.cards import USAGE, Arrival, Card, arrival_files, merge_card, saving, shelf, usage_file
 from tagmemd.engine.cards.health import mark_false_alarm
 from tagmemd.engine.cards.saving import Draft
 from tests.cards.desk import API, TOKEN, Desk, card_bytes, days_ago, refused
@@ -220,3 +220,13 @@ def test_a_status_in_a_persons_own_words_is_doubted_and_kept(desk):
     assert path.read_bytes().count(b"status") == path.read_bytes().count(b"status: Deprecated since v2") == 1
     desk.tool("save", name="deploy", status="verified")
     assert (desk.card("deploy").status, path.read_bytes().count(b"status")) == ("verified", 1)
+
+
+def test_the_first_line_stands_in_for_a_description_and_is_not_stored(desk):
+    path = desk.put("login", f"{'x' * 107} {TOKEN}".encode())
+    assert "ghp_" not in desk.tool("index").text
+    desk.tool("save", name="login", body="## More\n\nx")
+    assert b"description" not in path.read_bytes()
+    assert b"description" not in merge_card(b"old", b"mine", b"yours")
+    desk.tool("save", name="login", description="Log in")
+    assert b"description: Log in" in path.read_bytes()

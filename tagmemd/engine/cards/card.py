@@ -4,7 +4,7 @@ import hashlib
 import re
 import unicodedata
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import Literal
 from urllib.parse import unquote
@@ -48,6 +48,8 @@ class Card:
     updated: str = ""
     # Comments and keys that a person added to the front matter, as typed.
     extra: tuple[str, ...] = ()
+    # What stands in as the description of a file that has none. It is never written.
+    summary: str = field(default="", compare=False)
 
     def text(self) -> str:
         return "\n".join((self.description, self.when_to_use, *self.triggers, *self.tags, self.body))

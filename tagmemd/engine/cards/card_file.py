@@ -11,11 +11,11 @@ from contextlib import suppress
 from datetime import date
 from functools import lru_cache
 
-from tagmemd.engine import cells, dates
+from tagmemd.engine import cells, dates, secrets
 from tagmemd.engine.cards.card import CARD_FILE, MAX_CARD_BYTES, STATUSES, Card, Status, distinct
 from tagmemd.errors import Refusal
 from tagmemd.messages import say
-from tagmemd.text import decode, first_line
+from tagmemd.text import decode, first_line, shorten
 
 _WRITTEN_KEYS = (
     "name", "description", "whenToUse", "triggers", "tags", "status", "publish", "revision", "created", "updated",
@@ -60,9 +60,11 @@ def parse_card(data: bytes, name: str) -> Card:
     values, extra, body = _split(text)
     if not (status := _status(values.get("status", ""))):
         extra += (f"status: {values['status']}",)
+    description = _scalar(values.get("description", ""))
+    summary = "" if description else _summary(body) or name
     return Card(
         name=name,
-        description=_scalar(values.get("description", "")) or _summary(body) or name,
+        description=description or summary,
         body=body,
         when_to_use=_scalar(values.get("whentouse", "")),
         triggers=_items(values.get("triggers", "")),
@@ -74,6 +76,7 @@ def parse_card(data: bytes, name: str) -> Card:
         created=_date(values.get("created", "")),
         updated=_date(values.get("updated", "")),
         extra=extra,
+        summary=summary,
     )
 
 
@@ -89,7 +92,7 @@ def render_card(card: Card) -> bytes:
     extra = [line for line in card.extra if line not in own or card.status == _UNKNOWN_STATUS]
     values = {
         "name": card.name and _quote(card.name),
-        "description": _quote(card.description),
+        "description": card.description != card.summary and _quote(card.description),
         "whenToUse": card.when_to_use and _quote(card.when_to_use),
         "triggers": card.triggers and f"[{', '.join(map(_quote, card.triggers))}]",
         "tags": card.tags and f"[{', '.join(map(_quote, card.tags))}]",
@@ -203,7 +206,8 @@ def _date(raw: str) -> str:
 
 
 def _summary(body: str) -> str:
-    return first_line(re.sub(r"\A(?:## .*\s+)?#*", "", body), 120)
+    # Masked before it is cut: half a secret is no longer recognised.
+    return shorten(secrets.mask(first_line(re.sub(r"\A(?:## .*\s+)?#*", "", body), 2000)), 120)
 
 
 def _quote(text: str) -> str:

@@ -67,9 +67,10 @@ def clashes(card: Card) -> list[str]:
 
 def _read(data: bytes) -> Card:
     try:
-        return parse_card(data, written(data, "name"))
+        card = parse_card(data, written(data, "name"))
     except Refusal:
         return replace(_NOTHING, body=data.decode(errors="replace").replace("\0", "").strip())
+    return replace(card, description="", summary="") if card.summary else card
 
 
 def _three_way(old: Value, lead: Value, other: Value, settle: Callable[[Value, Value], Value]) -> Value:
