@@ -11,7 +11,7 @@ BASE = Card(
 
 
 def update(body, incoming):
-    return sections.update(body, incoming, 2, "2027-01-02")[0]
+    return sections.update(body, incoming, 2, "2027-01-02", lambda _, sent: sent)[0]
 
 
 def merged(ours, theirs, base=BASE):

@@ -15,6 +15,7 @@ from tagmemd.config.settings import Tier
 from tagmemd.engine.cards import assets, saving, searching
 from tagmemd.engine.cards.card import STATUSES, Status
 from tagmemd.engine.cards.freshness import TIER_NAMES, TIERS, Tiered, dated, tier_label
+from tagmemd.engine.cards.returning import View
 from tagmemd.engine.cards.shelf import Stored
 from tagmemd.engine.checks import quoted
 from tagmemd.errors import Refusal
@@ -142,7 +143,7 @@ def _save(memory: Memory, session: Session, arguments: Save) -> Result:
     fields: dict[str, Any] = arguments.model_dump(exclude={"mode", "publish", "assets"})
     draft = saving.Draft(**fields, published=arguments.publish, assets=attached)
     stored, outcome, sections, related = saving.save(
-        memory.cards, memory.project_of(session), draft, arguments.mode
+        memory.cards, memory.project_of(session), draft, arguments.mode, View(inert)
     )
     card = stored.shown
     titles = ", ".join(title or say("cards.opening") for title in sections)

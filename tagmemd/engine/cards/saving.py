@@ -22,6 +22,7 @@ from tagmemd.engine.cards.card import (
 from tagmemd.engine.cards.card_file import render_card
 from tagmemd.engine.cards.freshness import dated
 from tagmemd.engine.cards.likeness import Likeness
+from tagmemd.engine.cards.returning import View, check_unmasked, may_be_altered
 from tagmemd.engine.cards.shelf import Files, Stored
 from tagmemd.engine.cards.store import Cards
 from tagmemd.engine.checks import quoted
@@ -63,16 +64,17 @@ class _Removal(NamedTuple):
     names: Sequence[str] = ()
 
 
-def save(cards: Cards, project: Project, draft: Draft, mode: Mode) -> Saved:
+def save(cards: Cards, project: Project, draft: Draft, mode: Mode, view: View) -> Saved:
     """A model's save. It merges into a card of that name, and makes no second card for one task."""
     given = _given(cards, draft)
     with cards.writing():
         own = cards.find(project, draft.name)
         if known := own or (cards.find(project, draft.name, universal=True) if mode == "update" else None):
-            card, changed = _merged(known.card, given)
+            card, changed = _merged(known.card, given, view)
+            attached = {path: _asset(cards, known, path, data, view) for path, data in draft.assets.items()}
             if own or known.project == UNIVERSAL:
-                return Saved(_rewrite(cards, known, card, draft.assets), "updated", changed)
-            return Saved(_copy(cards, project, known, card, draft.assets), "created", changed)
+                return Saved(_rewrite(cards, known, card, attached), "updated", changed)
+            return Saved(_copy(cards, project, known, card, attached), "created", changed)
         card = _new_card(draft.name, given)
         related = _related(cards, project, card)
         if mode != "force-create" and related and related[0].score >= likeness.DUPLICATE:
@@ -185,16 +187,31 @@ def _complete(card: Card) -> Card:
     return card
 
 
-def _merged(old: Card, given: dict[str, Any]) -> tuple[Card, list[str]]:
-    body, changed = sections.update(old.body, given.get("body", ""), old.revision + 1, dates.today())
-    merged: dict[str, Any] = given | {
-        "body": body,
-        "description": given.get("description") or old.description,
-        "when_to_use": given.get("when_to_use") or old.when_to_use,
-        "triggers": distinct(old.triggers + given.get("triggers", ())),
-        "tags": distinct(old.tags + given.get("tags", ())),
-    }
-    return replace(old, **merged), changed
+def _merged(old: Card, given: dict[str, Any], view: View) -> tuple[Card, list[str]]:
+    body, changed = sections.update(
+        old.body, given.get("body", ""), old.revision + 1, dates.today(), view.text
+    )
+    merged: dict[str, Any] = given | {"body": body}
+    for name in given.keys() & {"description", "when_to_use"}:
+        merged[name] = view.label(getattr(old, name), given[name])
+    for name in given.keys() & {"triggers", "tags"}:
+        shown = set(map(view.shown, had := getattr(old, name)))
+        merged[name] = distinct([*had, *(word for word in given[name] if word not in shown)])
+    card = replace(old, **merged)
+    check_unmasked(old.text(), card.text())
+    return card, changed
+
+
+def _asset(cards: Cards, known: Stored, path: str, data: bytes, view: View) -> bytes:
+    """What to store of a text that a model sent."""
+    if not may_be_altered(sent := data.decode()):
+        return data
+    try:
+        old = assets.asset_text(assets.read_asset(cards, assets.find_asset(cards, known.folder, path))) or ""
+    except Refusal:
+        return data
+    check_unmasked(old, text := view.text(old, sent))
+    return text.encode()
 
 
 def _related(cards: Cards, project: Project, card: Card) -> list[Likeness]:

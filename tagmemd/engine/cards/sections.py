@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 CHANGE_RECORD = "变更记录"
@@ -49,7 +49,9 @@ def join(sections: Iterable[Section]) -> str:
     return "\n\n".join(filter(None, parts)).strip()
 
 
-def update(body: str, incoming: str, revision: int, day: str) -> tuple[str, list[str]]:
+def update(
+    body: str, incoming: str, revision: int, day: str, as_typed: Callable[[str, str], str]
+) -> tuple[str, list[str]]:
     """The body with the sections of `incoming` in place, and the titles of those that changed (blank: the opening)."""
     sections, arriving = split(body), split(incoming)
     # A model that sends back what it loaded must neither replace the record nor double it.
@@ -58,7 +60,7 @@ def update(body: str, incoming: str, revision: int, day: str) -> tuple[str, list
     for key, section in arriving.items():
         title, text = section
         if known := sections.get(key):
-            title = known.title
+            title, text = known.title, as_typed(known.text, text)
             text = _opening(known.text, text) if key == OPENING else _with_chapters(known.text, text, sent)
         if known is None or _closed(known.text) != _closed(text):
             sections[key] = Section(title, text)
