@@ -3,7 +3,7 @@
 import shutil
 import threading
 import time
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import replace
 from datetime import datetime
@@ -16,11 +16,12 @@ from tagmemd.engine.cards.catalog import CardCatalog, index_folder
 from tagmemd.engine.cards.hand_edits import HandEdits, Replacement
 from tagmemd.engine.cards.revisions import Revisions
 from tagmemd.engine.cards.shelf import Files, Stored
+from tagmemd.engine.cards.stock import Stock
 from tagmemd.engine.cards.usage import Usage, usage_line
 from tagmemd.engine.change import Change
 from tagmemd.engine.checks import quoted
 from tagmemd.engine.entry import UNIVERSAL
-from tagmemd.engine.layout import CARDS, is_tracked
+from tagmemd.engine.layout import CARDS
 from tagmemd.engine.library import Library
 from tagmemd.engine.projects import Project
 from tagmemd.errors import Refusal
@@ -44,12 +45,7 @@ class Cards:
         self._lock = threading.RLock()
         self._loaded = threading.Event()
         self._patient_until = 0.0
-        self._files: dict[str, Files] = {}
-        self._held: dict[str, Stored] = {}
-        self._unreadable: dict[str, Refusal] = {}
-        # By the keys of project and name. Of two folders with the same keys, the second is hidden.
-        self._projects: dict[str, dict[str, Stored]] = {}
-        self._hidden: set[str] = set()
+        self._stock = Stock(library.layout, self._usage)
         self._hand_edits = HandEdits(library)
         self._announced: list[str] = []
         self._changes = 0
@@ -71,8 +67,8 @@ class Cards:
         """A library without cards has none."""
         self._catch_up()
         with self._lock:
-            if self._held and not self._catalog:
-                self._catalog = CardCatalog(self.library, self._held)
+            if self._stock.held and not self._catalog:
+                self._catalog = CardCatalog(self.library, self._stock.held)
             return self._catalog
 
     def rebuild_index(self) -> None:
@@ -94,39 +90,41 @@ class Cards:
 
     def everything(self) -> list[Stored]:
         self._catch_up()
-        return list(self._held.values())
+        return list(self._stock.held.values())
 
     def at(self, folder: str) -> Stored | None:
         self._catch_up()
-        return self._held.get(folder)
+        return self._stock.held.get(folder)
 
     def unreadable(self) -> dict[str, Refusal]:
         """By folder."""
         self._catch_up()
-        return self._unreadable.copy()
+        return self._stock.unreadable.copy()
 
     def hidden(self) -> dict[str, str]:
         """The folder of each card that has another's name, and the other's."""
         self._catch_up()
         with self._lock:
-            keys = {folder: self._held[folder].key for folder in self._hidden}
-            return {folder: self._projects[project][name].folder for folder, (project, name) in keys.items()}
+            keys = {folder: self._stock.held[folder].key for folder in self._stock.hidden}
+            return {
+                folder: self._stock.projects[project][name].folder for folder, (project, name) in keys.items()
+            }
 
     def files(self, folder: str) -> Files:
         self._catch_up()
-        return self._files.get(folder, {})
+        return self._stock.files.get(folder, {})
 
     def of_project(self, project: Project, *, universal: bool = False) -> dict[str, Stored]:
         """By the key of each name. The project's own card hides one under an old name, or a universal one."""
         self._catch_up()
         found: dict[str, Stored] = {}
         for key in reversed(_project_keys(project, universal=universal)):
-            found |= self._projects.get(key, {})
+            found |= self._stock.projects.get(key, {})
         return found
 
     def known(self, project: Project, name: str, *, universal: bool = False) -> Stored | None:
         self._catch_up()
-        shelves = (self._projects.get(key, {}) for key in _project_keys(project, universal=universal))
+        shelves = (self._stock.projects.get(key, {}) for key in _project_keys(project, universal=universal))
         return next(filter(None, (held.get(name_key(name)) for held in shelves)), None)
 
     def find(self, project: Project, name: str, *, universal: bool = False) -> Stored | None:
@@ -136,7 +134,7 @@ class Cards:
             return None
         folder = known.folder if known else self.folder_for(project, name)
         self.adopt([folder, USAGE])
-        if problem := self._unreadable.get(folder):
+        if problem := self._stock.unreadable.get(folder):
             path = self.library.layout.root / folder
             raise Refusal("UNREADABLE", say("cards.unreadable", path=path, cause=problem.text))
         return self.at(folder)
@@ -157,7 +155,7 @@ class Cards:
             if shelf.key_of(folder) == (own, key):
                 return folder
         with self._lock:
-            sibling = next(iter(self._projects.get(own, {}).values()), None)
+            sibling = next(iter(self._stock.projects.get(own, {}).values()), None)
         parent = sibling.folder.split("/")[1] if sibling else folder_name(project.name or UNIVERSAL)
         return f"{CARDS}/{parent}/{folder_name(key)}"
 
@@ -169,7 +167,7 @@ class Cards:
             self.adopt([USAGE])
             with self._lock:
                 self._usage.add(line)
-                self._note_uses([stored.folder, *self._hidden])
+                self._stock.note_uses([stored.folder, *self._stock.hidden])
             self.library.announce(Change(say("cards.label_used", name=stored.shown.name), paths=[USAGE]))
 
     @contextmanager
@@ -190,7 +188,7 @@ class Cards:
             with lock:
                 changes = self._changes
                 self._catch_up()
-                edited = self._differences(places)
+                edited = self._stock.differences(places)
                 # An unplugged drive has not deleted its cards.
                 if not (edited or self._edited_meanwhile) or not library.layout.store.is_dir():
                     return
@@ -204,10 +202,10 @@ class Cards:
     def mask_again(self) -> list[str]:
         """For when what counts as a secret has changed. Returns every card's folder."""
         with self._lock:
-            changed = [folder for folder, stored in self._held.items() if stored.mask_again()]
+            changed = [folder for folder, stored in self._stock.held.items() if stored.mask_again()]
             if self._catalog:
                 self._catalog.touch(changed)
-            return list(self._held)
+            return list(self._stock.held)
 
     def forget_revision(self, folder: str) -> None:
         """A new card starts at its own revision, not after the deleted one that had its name."""
@@ -219,7 +217,7 @@ class Cards:
         with self._lock:
             paths, replacements = self._take(edited, found)
             earlier, self._edited_meanwhile = self._edited_meanwhile, []
-            replacements += [Replacement(None, self._held.get(f)) for f in earlier if f not in edited]
+            replacements += [Replacement(None, self._stock.held.get(f)) for f in earlier if f not in edited]
         if paths:
             label = say("cards.label_edited", cards=story.some(sorted(edited)))
             self.library.announce(Change(label, paths=paths, origin="outside"))
@@ -244,29 +242,13 @@ class Cards:
                 if not self.library.layout.store.is_dir():
                     self.library.require_ready()
                 self._revisions.load()
-                self._take(folders := self._differences([CARDS, USAGE]), self._read(folders))
-                self._edited_meanwhile = [f for f, stored in self._held.items() if stored.is_edited]
+                self._take(folders := self._stock.differences([CARDS, USAGE]), self._read(folders))
+                self._edited_meanwhile = [f for f, stored in self._stock.held.items() if stored.is_edited]
                 self._loaded.set()
             if count := len(self._announced):
-                folders = self._differences(self._announced[:count])
+                folders = self._stock.differences(self._announced[:count])
                 self._hand_edits.note(self._take(folders, self._read(folders))[1])
                 del self._announced[:count]
-
-    def _differences(self, places: Iterable[str]) -> dict[str, Files]:
-        """The folders whose files are not the ones that were read."""
-        found: dict[str, Files] = {}
-        for place in set(map(shelf.folder_of, places)):
-            if place == USAGE:
-                found |= {USAGE: {}} if self._usage.is_stale() else {}
-            elif place == CARDS or is_tracked(place):
-                below = [place] if place.count("/") == 2 else list(self._files)
-                missing = {known for known in below if f"{known}/".startswith(f"{place}/")}
-                for folder, files in shelf.scan(self.library.layout, place):
-                    missing.discard(folder)
-                    if files != self._files.get(folder):
-                        found[folder] = files
-                found |= {folder: {} for folder in missing if folder in self._files}
-        return found
 
     def _read(self, folders: Mapping[str, Files]) -> _Found:
         return {folder: shelf.read(self.library.layout, folder, files) for folder, files in folders.items()}
@@ -277,14 +259,14 @@ class Cards:
         for folder, files in sorted(folders.items()):
             if folder == USAGE:
                 self._usage.reload()
-                self._note_uses(self._held)
+                self._stock.note_uses(self._stock.held)
                 paths.append(USAGE)
                 continue
-            before = self._files.pop(folder, {})
+            before = self._stock.files.pop(folder, {})
             paths += [path for path in before | files if before.get(path) != files.get(path)]
             if files:
-                self._files[folder] = files
-            replacements.append(Replacement(self._held.get(folder), self._put(folder, found[folder])))
+                self._stock.files[folder] = files
+            replacements.append(Replacement(self._stock.held.get(folder), self._put(folder, found[folder])))
         self._revisions.save()
         if changed := [folder for folder in folders if folder != USAGE]:
             if self._catalog:
@@ -293,41 +275,18 @@ class Cards:
         return paths, replacements
 
     def _put(self, folder: str, found: Stored | Refusal | None) -> Stored | Refusal | None:
-        self._unreadable.pop(folder, None)
+        self._stock.unreadable.pop(folder, None)
         if isinstance(found, Stored):
             revision = self._revisions.of(folder, found.digest, found.card.revision)
             if revision != found.card.revision:
                 found.card = replace(found.card, revision=revision)
             found.note_use(self._usage.of(found.key))
-            self._hold(found)
-        elif folder in self._held:
-            self._drop(folder)
+            self._stock.hold(found)
+        elif folder in self._stock.held:
+            self._stock.drop(folder)
         if isinstance(found, Refusal):
-            self._unreadable[folder] = found
+            self._stock.unreadable[folder] = found
         return found
-
-    def _hold(self, stored: Stored) -> None:
-        project, name = stored.key
-        self._held[stored.folder] = stored
-        named = self._projects.setdefault(project, {})
-        if named.get(name, stored).folder == stored.folder:
-            named[name] = stored
-            self._hidden.discard(stored.folder)
-        else:
-            self._hidden.add(stored.folder)
-
-    def _drop(self, folder: str) -> None:
-        project, name = self._held.pop(folder).key
-        if folder in self._hidden:
-            self._hidden.remove(folder)
-            return
-        del self._projects[project][name]
-        for twin in sorted(self._hidden):
-            self._hold(self._held[twin])
-
-    def _note_uses(self, folders: Iterable[str]) -> None:
-        for stored in filter(None, map(self._held.get, folders)):
-            stored.note_use(self._usage.of(stored.key))
 
 
 def _project_keys(project: Project, *, universal: bool) -> list[str]:
