@@ -230,3 +230,31 @@ def test_the_first_line_stands_in_for_a_description_and_is_not_stored(desk):
     assert b"description" not in merge_card(b"old", b"mine", b"yours")
     desk.tool("save", name="login", description="Log in")
     assert b"description: Log in" in path.read_bytes()
+
+
+def started_again(desk):
+    desk.cards.close()
+    again = Desk(desk.bench)
+    again.cards.adopt()
+    return again
+
+
+def test_a_deletion_while_down_is_told_once_and_until_the_card_is_back(desk):
+    paths = [desk.put(name) for name in ("one", "two", "ours")]
+    saving.delete(desk.cards, API, "ours", None)
+    desk.cards.close()
+    for path in paths[:2]:
+        shutil.rmtree(path.parent)
+    desk = started_again(desk)
+    assert [name in desk.alerts()["CARD_DELETED"] for name in ("/one", "/two", "/ours")] == [
+        True,
+        True,
+        False,
+    ]
+    desk.bench.alerts.dismiss("CARD_DELETED")
+    desk = started_again(desk)
+    assert not desk.alerts()
+    for name, stands in (("one", True), ("two", False)):
+        desk.library.commit([], "Undo", "restore", {f"cards/api/{name}/SKILL.md": card_bytes(name)})
+        desk.cards.adopt()
+        assert ("CARD_DELETED" in desk.bench.alerts) == stands

@@ -1,4 +1,4 @@
-"""Two edits by hand need more than adopting: a stale copy saved over a newer card, and a deletion."""
+"""A stale copy that an editor saves over a newer card is merged with it."""
 
 import hashlib
 import json
@@ -46,13 +46,9 @@ class HandEdits:
     def settle(self, edits: list[Replacement]) -> None:
         """Call it inside `library.writing()`. An edit made while we were not running has no `before`."""
         library = self._library
-        moved = {after.digest for _, after in edits if isinstance(after, Stored)}
-        left = [before for before, after in edits if before and after is None]
-        for before in left:
-            self.forget(before.folder)
-        if gone := [before.folder for before in left if before.digest not in moved]:
-            text = say("cards.alert_deleted", cards=story.some(gone))
-            library.alerts.post("CARD_DELETED", text, again=True)
+        for before, after in edits:
+            if before and after is None:
+                self.forget(before.folder)
         merged = {
             after.path: data
             for before, after in edits

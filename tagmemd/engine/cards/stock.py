@@ -1,6 +1,6 @@
 """The card folders as they were last read, and which of them have changed since."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from tagmemd.engine.cards import shelf
 from tagmemd.engine.cards.card import USAGE
@@ -56,6 +56,14 @@ class Stock:
         for twin in sorted(self.hidden):
             self.hold(self.held[twin])
 
+    def at(self, folders: Iterable[str]) -> Iterator[Stored]:
+        return filter(None, map(self.held.get, folders))
+
+    def lacking(self, digests: dict[str, str]) -> dict[str, str]:
+        return {
+            folder: digests[folder] for folder in digests.keys() - self.held.keys() - self.unreadable.keys()
+        }
+
     def note_uses(self, folders: Iterable[str]) -> None:
-        for stored in filter(None, map(self.held.get, folders)):
+        for stored in self.at(folders):
             stored.note_use(self._usage.of(stored.key))

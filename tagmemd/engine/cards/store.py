@@ -13,6 +13,7 @@ from tagmemd.engine import story
 from tagmemd.engine.cards import shelf
 from tagmemd.engine.cards.card import USAGE, folder_name, name_key, project_key
 from tagmemd.engine.cards.catalog import CardCatalog, index_folder
+from tagmemd.engine.cards.departures import Departures
 from tagmemd.engine.cards.hand_edits import HandEdits, Replacement
 from tagmemd.engine.cards.revisions import Revisions
 from tagmemd.engine.cards.shelf import Files, Stored
@@ -47,14 +48,20 @@ class Cards:
         self._patient_until = 0.0
         self._stock = Stock(library.layout, self._usage)
         self._hand_edits = HandEdits(library)
+        self._departures = Departures(library)
         self._announced: list[str] = []
         self._changes = 0
         # Cards that were found edited by hand at the first reading, until `adopt` has looked at them.
         self._edited_meanwhile: list[str] = []
+        # Likewise the digests of those that had gone, by folder.
+        self._left_meanwhile: dict[str, str] = {}
         self._catalog: CardCatalog | None = None
         library.changed.connect(self._on_change)
 
     def close(self) -> None:
+        # Or the next start would take our last deletion for one by hand.
+        if self._announced:
+            self._read_ahead()
         if self._catalog:
             self._catalog.close()
 
@@ -190,7 +197,10 @@ class Cards:
                 self._catch_up()
                 edited = self._stock.differences(places)
                 # An unplugged drive has not deleted its cards.
-                if not (edited or self._edited_meanwhile) or not library.layout.store.is_dir():
+                if (
+                    not (edited or self._edited_meanwhile or self._left_meanwhile)
+                    or not library.layout.store.is_dir()
+                ):
                     return
                 found = self._read(edited)
                 with library.writing(allow_damage=True):
@@ -218,6 +228,12 @@ class Cards:
             paths, replacements = self._take(edited, found)
             earlier, self._edited_meanwhile = self._edited_meanwhile, []
             replacements += [Replacement(None, self._stock.held.get(f)) for f in earlier if f not in edited]
+            left, self._left_meanwhile = self._left_meanwhile, {}
+            for folder in left.keys() - self._stock.held.keys():
+                self._revisions.note_gone(folder)
+            self._revisions.save()
+            left |= {before.folder: before.digest for before, after in replacements if before and not after}
+            self._departures.settle(left, self._stock.held.values() if left else self._stock.at(edited))
         if paths:
             label = say("cards.label_edited", cards=story.some(sorted(edited)))
             self.library.announce(Change(label, paths=paths, origin="outside"))
@@ -244,10 +260,16 @@ class Cards:
                 self._revisions.load()
                 self._take(folders := self._stock.differences([CARDS, USAGE]), self._read(folders))
                 self._edited_meanwhile = [f for f, stored in self._stock.held.items() if stored.is_edited]
+                for folder in map(shelf.folder_of, self._announced):
+                    if folder not in self._stock.held:
+                        self._revisions.note_gone(folder)
+                self._left_meanwhile = self._stock.lacking(self._revisions.last_seen())
+                self._departures.settle({}, self._stock.held.values())
                 self._loaded.set()
             if count := len(self._announced):
                 folders = self._stock.differences(self._announced[:count])
                 self._hand_edits.note(self._take(folders, self._read(folders))[1])
+                self._departures.settle({}, self._stock.at(folders))
                 del self._announced[:count]
 
     def _read(self, folders: Mapping[str, Files]) -> _Found:
@@ -284,6 +306,8 @@ class Cards:
             self._stock.hold(found)
         elif folder in self._stock.held:
             self._stock.drop(folder)
+        if not found:
+            self._revisions.note_gone(folder)
         if isinstance(found, Refusal):
             self._stock.unreadable[folder] = found
         return found
