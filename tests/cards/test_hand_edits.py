@@ -258,3 +258,28 @@ def test_a_deletion_while_down_is_told_once_and_until_the_card_is_back(desk):
         desk.library.commit([], "Undo", "restore", {f"cards/api/{name}/SKILL.md": card_bytes(name)})
         desk.cards.adopt()
         assert ("CARD_DELETED" in desk.bench.alerts) == stands
+
+
+@pytest.mark.parametrize("seen", ["at once", "in two steps", "after a restart"])
+def test_a_card_that_moves_keeps_its_uses(desk, seen):
+    folder = desk.put("old", days=500).parent
+    for _ in range(3):
+        desk.tool("load", name="old")
+    for name in ("new", "old"):
+        before, folder = folder, folder.rename(folder.with_name(name))
+        if seen == "in two steps":
+            desk.cards.adopt([f"cards/api/{before.name}"])
+        desk = started_again(desk) if seen == "after a restart" else desk
+        desk.cards.adopt()
+        assert desk.tool("index").data["cards"] == [{"name": name, "tier": "recent", "hits": 3}]
+        assert not desk.alerts()
+
+
+def test_an_edit_by_hand_revives_a_forgotten_card(desk):
+    retype(desk.put("deploy", days=500), b"Do it", b"By hand")
+    desk.cards.adopt()
+    log = (desk.root / USAGE).read_bytes()
+    assert started_again(desk).tool("index").data["cards"] == [
+        {"name": "deploy", "tier": "recent", "hits": 0}
+    ]
+    assert (desk.root / USAGE).read_bytes() == log

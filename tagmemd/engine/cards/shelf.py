@@ -157,5 +157,9 @@ def with_dates(card: Card, data: bytes, modified: float) -> Card:
     """A card written by hand has no dates, or ones like 01/02/2027, and must not be forgotten for that."""
     if card.updated or (not written(data, "updated") and (card.created or written(data, "revision"))):
         return card
-    day = date.fromtimestamp(max(modified, 86_400)).isoformat()
+    day = day_of(modified)
     return replace(card, created=card.created or day, updated=day)
+
+
+def day_of(modified: float) -> str:
+    return date.fromtimestamp(max(modified, 86_400)).isoformat()

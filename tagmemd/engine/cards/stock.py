@@ -1,12 +1,13 @@
 """The card folders as they were last read, and which of them have changed since."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 
 from tagmemd.engine.cards import shelf
 from tagmemd.engine.cards.card import USAGE
 from tagmemd.engine.cards.shelf import Files, Stored
-from tagmemd.engine.cards.usage import Usage
-from tagmemd.engine.layout import CARDS, Layout, is_tracked
+from tagmemd.engine.cards.usage import Usage, usage_line
+from tagmemd.engine.layout import CARDS, Layout, is_tracked, signature
 from tagmemd.errors import Refusal
 
 
@@ -63,6 +64,25 @@ class Stock:
         return {
             folder: digests[folder] for folder in digests.keys() - self.held.keys() - self.unreadable.keys()
         }
+
+    def carry_uses(self, moved: Mapping[str, Stored], edited: Iterable[str]) -> bool:
+        """A card that moved keeps its uses, and an edit by hand makes it recent. Returns whether the log grew."""
+        added: list[tuple[Stored, str, int]] = []
+        for folder, stored in moved.items():
+            hits, last = self._usage.of(shelf.key_of(folder))
+            if hits > stored.use.hits or last > stored.use.last:
+                added.append((stored, last, max(0, hits - stored.use.hits)))
+        for stored in self.at(edited):
+            if stored.is_edited and (found := signature(self._layout.root / stored.path)):
+                day = shelf.day_of(found[0] / 1e9)
+                added += [(stored, day, 0)] if day > stored.active else []
+        # A card that cannot be counted can still be read.
+        with suppress(OSError, UnicodeError):
+            if lines := b"".join(usage_line(s.project, s.card.name, day, count) for s, day, count in added):
+                self._usage.add(lines)
+                self.note_uses([*(stored.folder for stored, _, _ in added), *self.hidden])
+                return True
+        return False
 
     def note_uses(self, folders: Iterable[str]) -> None:
         for stored in self.at(folders):

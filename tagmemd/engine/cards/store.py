@@ -233,9 +233,13 @@ class Cards:
                 self._revisions.note_gone(folder)
             self._revisions.save()
             left |= {before.folder: before.digest for before, after in replacements if before and not after}
-            self._departures.settle(left, self._stock.held.values() if left else self._stock.at(edited))
+            moved = self._departures.settle(
+                left, self._stock.held.values() if left else self._stock.at(edited)
+            )
+            if self._stock.carry_uses(moved, (*earlier, *edited)):
+                paths.append(USAGE)
         if paths:
-            label = say("cards.label_edited", cards=story.some(sorted(edited)))
+            label = say("cards.label_edited", cards=story.some(sorted(edited) or [USAGE]))
             self.library.announce(Change(label, paths=paths, origin="outside"))
         self._hand_edits.settle(replacements)
 

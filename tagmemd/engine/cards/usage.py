@@ -48,10 +48,12 @@ class Usage:
             text = data.decode(errors="replace").replace("\0", "")
         self._uses = _tally({}, text.splitlines())
 
-    def add(self, line: bytes) -> None:
-        durable.append(self._path, line, sync=False)
-        self._seen = signature(self._path)
-        _tally(self._uses, [line.decode()])
+    def add(self, lines: bytes) -> None:
+        was_stale = self.is_stale()
+        durable.append(self._path, lines, sync=False)
+        # What another program wrote has yet to be read.
+        self._seen = None if was_stale else signature(self._path)
+        _tally(self._uses, lines.decode().splitlines())
 
 
 def _tally(uses: dict[tuple[str, str], Use], lines: Iterable[str]) -> dict[tuple[str, str], Use]:
