@@ -283,3 +283,11 @@ def test_an_edit_by_hand_revives_a_forgotten_card(desk):
         {"name": "deploy", "tier": "recent", "hits": 0}
     ]
     assert (desk.root / USAGE).read_bytes() == log
+
+
+def test_a_stale_copy_saved_twice_in_quick_succession_loses_nothing(desk):
+    opened = desk.put("deploy").read_bytes()
+    desk.save("deploy", body="## Pitfall\n\nFrom the model")
+    for typed in (b"First try", b"Second try"):
+        desk.put("deploy", opened.replace(b"Do it.", typed))
+    assert "Second try\n\n## Pitfall\n\nFrom the model" in desk.card("deploy").body

@@ -242,6 +242,8 @@ class Cards:
             label = say("cards.label_edited", cards=story.some(sorted(edited) or [USAGE]))
             self.library.announce(Change(label, paths=paths, origin="outside"))
         self._hand_edits.settle(replacements)
+        # Read later, a merge could be overtaken by the editor's next save, which would pass for ours.
+        self._catch_up()
 
     def _read_ahead(self) -> None:
         # The library's own alert names the cause, and the watcher tries again.
