@@ -137,7 +137,7 @@ def save_card(project: _Project, file: IO[bytes] | None, as_json: bool, **fields
 
         if fields["body"] is not None:
             raise click.UsageError(say("cards.cli_one_body"))
-        fields["body"] = decode(file.read(), file.name, foreign=True)
+        fields["file"] = decode(file.read(), file.name, foreign=True)
     _saved(
         project.post("save", **{key: value for key, value in fields.items() if value not in (None, ())}),
         as_json,

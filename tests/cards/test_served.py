@@ -183,6 +183,19 @@ def test_the_command_line(page, served, tmp_path):
     assert "Deleted lost" in card("purge", input="y\n")
 
 
+def test_a_saved_file_gives_its_front_matter(page, served, tmp_path):
+    text = (
+        "---\nname: other\ndescription: From the file\ntriggers: [x1]\ntags: [a]\nlicense: MIT\n---\n\nSteps"
+    )
+    (tmp_path / "SKILL.md").write_text(text, "utf-8")
+    served.cli("card", "save", "five", "-p", page.project, "-f", "SKILL.md", "--tag", "b", cwd=tmp_path)
+    assert page.get("card", name="five")["body"] == "Steps"
+    assert b"license: MIT" in (served.data_dir / "cards" / page.project / "five/SKILL.md").read_bytes()
+    card = page.post("save", name="five", file="Only a body")["card"]
+    assert (card["description"], card["triggers"], card["tags"]) == ("From the file", ["x1"], ["b"])
+    assert page.post("save", name="five", file=f"---\nkey: {TOKEN}\n---\nx")["code"] == "SECRET"
+
+
 def test_rendered_markdown_runs_and_loads_nothing():
     tags = []
     parser = HTMLParser()

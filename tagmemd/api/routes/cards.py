@@ -14,6 +14,7 @@ from tagmemd.config.settings import Tier
 from tagmemd.engine import dates
 from tagmemd.engine.cards import assets, health, listing, saving, searching
 from tagmemd.engine.cards.card import Status, project_key
+from tagmemd.engine.cards.card_file import stated
 from tagmemd.engine.cards.freshness import TIERS
 from tagmemd.engine.cards.html import to_html
 from tagmemd.engine.cards.merging import clashes
@@ -100,6 +101,9 @@ class Edit(Removal):
     mode: Literal["create", "update"] | None = None
     description: str | None = None
     body: str | None = None
+    file: str | None = Field(
+        None, description="The text of a SKILL.md. It gives the fields that are not sent."
+    )
     when_to_use: str | None = None
     triggers: list[str] | None = None
     tags: list[str] | None = None
@@ -196,7 +200,11 @@ def search_cards(parts: Parts, request: Query) -> Reply:
 @route("POST", "/cards/save")
 def save_card(parts: Parts, request: Edit) -> Reply:
     """Create or edit a card. Each field that is sent stands as typed, and the others stay."""
-    draft = saving.Draft(**request.model_dump(exclude={"project", "workspace", "mode", "expected_revision"}))
+    sent = request.model_dump(
+        exclude={"project", "workspace", "mode", "expected_revision", "file"}, exclude_none=True
+    )
+    in_file = {} if request.file is None else stated(request.file.encode(errors="replace"), request.name)
+    draft = saving.Draft(**in_file | sent)
     with request.changing(parts) as project:
         saved = saving.edit(parts.cards, project, draft, request.mode, request.expected_revision)
     return _detail(parts, saved.stored) | {"outcome": saved.outcome}

@@ -10,6 +10,7 @@ import textwrap
 from contextlib import suppress
 from datetime import date
 from functools import lru_cache
+from typing import Any
 
 from tagmemd.engine import cells, dates, secrets
 from tagmemd.engine.cards.card import CARD_FILE, MAX_CARD_BYTES, STATUSES, Card, Status, distinct
@@ -35,6 +36,10 @@ _BARE = re.compile(r"(?!(?:true|false|null|yes|no|on|off|y|n)\Z)[^\W\d][\w .+/()
 # JSON lets these stand as they are, but YAML refuses them or reads them as line ends.
 _ODD = re.compile(r"[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
 _ALIASES = {"published": "publish", "trigger": "triggers", "tag": "tags"}
+_STATED = {
+    "description": "description", "whentouse": "when_to_use", "triggers": "triggers", "tags": "tags",
+    "status": "status", "publish": "published",
+}  # fmt: skip
 _FOLDED_KEYS = [key.lower() for key in _WRITTEN_KEYS]
 _KNOWN = {*_FOLDED_KEYS, "hits"}
 # It may be "deprecated" or "wrong", so a model must not be told that the card holds.
@@ -84,6 +89,13 @@ def written(data: bytes, key: str) -> str:
     """One key as the file has it, or a blank."""
     values, _, _ = _split(cells.clean(read_text(data, CARD_FILE)))
     return _scalar(values.get(key, ""))
+
+
+def stated(data: bytes, name: str) -> dict[str, Any]:
+    """The fields that a file gives, except those that follow from where and when it is saved."""
+    card, values = parse_card(data, name), _split(cells.clean(read_text(data, name)))[0]
+    fields = {field: getattr(card, field) for key, field in _STATED.items() if values.get(key)}
+    return fields | {"body": card.body} | ({"extra": card.extra} if card.extra else {})
 
 
 def render_card(card: Card) -> bytes:

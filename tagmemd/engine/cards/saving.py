@@ -47,6 +47,7 @@ class Draft:
     tags: Iterable[str] | None = None
     status: Status | None = None
     published: bool | None = None
+    extra: tuple[str, ...] | None = None
     assets: Mapping[str, bytes] = field(default_factory=dict)
 
 
