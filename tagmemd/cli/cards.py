@@ -16,6 +16,7 @@ from tagmemd.engine.entry import UNIVERSAL
 from tagmemd.engine.vocabulary import shown_value
 from tagmemd.messages import say
 
+# Not taken from the settings, which take longer to import than a command takes to run.
 _TIERS = ["recent", "past", "old", "ancient", "forgotten"]
 _SHOWN = "name project description whenToUse triggers tags status published revision updated hits assets path"
 _NAME = click.argument("name")

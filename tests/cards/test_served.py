@@ -6,6 +6,7 @@ from html.parser import HTMLParser
 import pytest
 
 from tagmemd.client import API
+from tagmemd.engine.cards.freshness import TIERS
 from tagmemd.engine.cards.html import to_html
 from tests.cards.desk import TOKEN, days_ago, put
 from tests.support.waiting import eventually
@@ -194,6 +195,10 @@ def test_a_saved_file_gives_its_front_matter(page, served, tmp_path):
     card = page.post("save", name="five", file="Only a body")["card"]
     assert (card["description"], card["triggers"], card["tags"]) == ("From the file", ["x1"], ["b"])
     assert page.post("save", name="five", file=f"---\nkey: {TOKEN}\n---\nx")["code"] == "SECRET"
+
+
+def test_the_command_line_offers_the_tiers_that_there_are(served):
+    assert f"[{'|'.join(TIERS)}]" in served.cli("card", "list", "--help").stdout
 
 
 def test_rendered_markdown_runs_and_loads_nothing():
