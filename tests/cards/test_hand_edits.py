@@ -291,3 +291,10 @@ def test_a_stale_copy_saved_twice_in_quick_succession_loses_nothing(desk):
     for typed in (b"First try", b"Second try"):
         desk.put("deploy", opened.replace(b"Do it.", typed))
     assert "Second try\n\n## Pitfall\n\nFrom the model" in desk.card("deploy").body
+
+
+def test_a_clash_on_one_machine_is_not_blamed_on_two(desk):
+    opened = desk.put("deploy").read_bytes()
+    desk.save("deploy", body="## Steps\n\nFrom the model")
+    desk.put("deploy", opened.replace(b"Do it.", b"By hand"))
+    assert "an editor" in desk.alerts()["CARD_CLASH"]
