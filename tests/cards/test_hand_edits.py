@@ -298,3 +298,14 @@ def test_a_clash_on_one_machine_is_not_blamed_on_two(desk):
     desk.save("deploy", body="## Steps\n\nFrom the model")
     desk.put("deploy", opened.replace(b"Do it.", b"By hand"))
     assert "an editor" in desk.alerts()["CARD_CLASH"]
+
+
+def test_a_note_above_the_projects_is_named(desk):
+    path = desk.put("deploy").parents[2] / "tips.md"
+    path.write_bytes(b"Hold BOOT")
+    desk.cards.adopt(["cards/tips.md"])
+    assert "cards/tips.md" in desk.alerts()["CARD_UNREADABLE"]
+    assert desk.save("flash").data["outcome"] == "created"
+    path.unlink()
+    desk.cards.adopt(["cards/tips.md"])
+    assert not desk.alerts()

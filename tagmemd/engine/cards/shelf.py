@@ -137,8 +137,7 @@ def read(layout: Layout, folder: str, files: Files) -> Stored | Refusal | None:
     """The card in a folder, or why a file that was meant as one cannot be read."""
     if not (path := card_path(folder, files)):
         meant = any(p.lower().endswith((".md", ".md.txt")) and f"/{ASSETS}/" not in p for p in files)
-        is_misplaced = meant and folder.count("/") == 2
-        return Refusal("MISPLACED", say("cards.misplaced")) if is_misplaced else None
+        return Refusal("MISPLACED", say("cards.misplaced")) if meant else None
     try:
         with open(f"{layout.root}{os.sep}{path}", "rb", buffering=0) as file:
             status = os.fstat(file.fileno())

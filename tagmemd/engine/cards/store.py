@@ -159,7 +159,7 @@ class Cards:
         """Where a card of this name is or would go. A project keeps the spelling that its folder has."""
         own, key = _project_keys(project, universal=False)[0], name_key(name)
         for folder in self.unreadable():
-            if shelf.key_of(folder) == (own, key):
+            if folder.count("/") == 2 and shelf.key_of(folder) == (own, key):
                 return folder
         with self._lock:
             sibling = next(iter(self._stock.projects.get(own, {}).values()), None)
