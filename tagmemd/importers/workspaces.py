@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from functools import cached_property
 
 from tagmemd import durable
+from tagmemd.engine.cards.card import project_key
+from tagmemd.engine.cards.origins import projects_with_own_cards
 from tagmemd.engine.library import Library
 from tagmemd.engine.projects import Projects, path_parts
 from tagmemd.importers.receipts import RowReceipts, read_receipts
@@ -61,9 +63,10 @@ class Workspaces:
 
     @cached_property
     def _in_use(self) -> set[str]:
-        """The projects, casefolded, with entries that no import brought."""
+        """The keys of the projects with entries or cards that no import brought."""
         imported = RowReceipts(self._library).ids()
-        return {entry.project.casefold() for entry in self._library.table.entries if entry.id not in imported}
+        names = {entry.project for entry in self._library.table.entries if entry.id not in imported}
+        return set(map(project_key, names)) | projects_with_own_cards(self._library)
 
     def _free_name(self, path: str, name: str) -> str:
         root = self._projects.root_of(path)
@@ -73,7 +76,7 @@ class Workspaces:
             if self._owners.setdefault(candidate.casefold(), place) == place:
                 break
             # Under another name, this folder would lose sight of what was written in it.
-            if is_local_folder(path) and name.casefold() in self._in_use:
+            if is_local_folder(path) and project_key(name) in self._in_use:
                 return name
         if candidate != name:
             self._qualified[root] = candidate

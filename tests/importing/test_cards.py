@@ -171,3 +171,13 @@ def test_a_card_written_by_hand_arrives_fresh_and_what_stays_behind_is_named(sit
     report = site.take(put(tmp_path / "old", files))
     assert [item["id"] for item in report["invalidList"]] == ["pdf/bin"]
     assert site.tool("task_memory_index", cwd="/code/shop")["data"]["cards"][0]["tier"] == "recent"
+
+
+@pytest.mark.parametrize(("has_own_card", "name"), [(True, "shop"), (False, "shop (here)")])
+def test_a_folder_with_cards_of_its_own_keeps_its_name_beside_a_namesake(site, tmp_path, has_own_card, name):
+    folder = put(tmp_path / "here/shop", {"a.txt": ""})
+    site.take(card_database(tmp_path / "one/memory.db", card("theirs")))
+    if has_own_card:
+        site.tool("task_memory_save", cwd=folder, name="mine", description="Written here", body="x")
+    site.take(card_database(tmp_path / "two/memory.db", card("older", str(folder))))
+    assert site.parts.projects.of_directory(str(folder)).name == name

@@ -10,7 +10,7 @@ from datetime import datetime
 from difflib import get_close_matches
 
 from tagmemd.engine import story
-from tagmemd.engine.cards import shelf
+from tagmemd.engine.cards import origins, shelf
 from tagmemd.engine.cards.card import USAGE, folder_name, name_key, project_key
 from tagmemd.engine.cards.catalog import CardCatalog, index_folder
 from tagmemd.engine.cards.departures import Departures
@@ -254,6 +254,8 @@ class Cards:
         paths = [path for path in change.paths if path.startswith(f"{CARDS}/")]
         self._announced.extend(paths)
         self._changes += bool(paths)
+        if paths and change.origin == "import":
+            origins.note_imported(self.library, paths)
         # An older version that is put back on purpose must not pass for a stale copy after a restart.
         for path in paths if change.origin not in ("write", "outside") else ():
             self._hand_edits.forget(shelf.folder_of(path))
