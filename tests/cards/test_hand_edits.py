@@ -309,3 +309,10 @@ def test_a_note_above_the_projects_is_named(desk):
     path.unlink()
     desk.cards.adopt(["cards/tips.md"])
     assert not desk.alerts()
+
+
+def test_a_version_that_was_put_back_is_no_edit_at_the_next_start(desk):
+    old = desk.put("deploy", days=500).read_bytes()
+    desk.save("deploy", body="## More\n\nx")
+    desk.library.commit([], "Undo", "restore", {"cards/api/deploy/SKILL.md": old})
+    assert started_again(desk).tool("index").data["cards"][0]["tier"] == "forgotten"

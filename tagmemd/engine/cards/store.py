@@ -52,7 +52,8 @@ class Cards:
         self._announced: list[str] = []
         self._changes = 0
         # Cards that were found edited by hand at the first reading, until `adopt` has looked at them.
-        self._edited_meanwhile: list[str] = []
+        # True for those that have changed since the last run.
+        self._edited_meanwhile: dict[str, bool] = {}
         # Likewise the digests of those that had gone, by folder.
         self._left_meanwhile: dict[str, str] = {}
         self._catalog: CardCatalog | None = None
@@ -226,7 +227,7 @@ class Cards:
     def _adopt(self, edited: Mapping[str, Files], found: _Found) -> None:
         with self._lock:
             paths, replacements = self._take(edited, found)
-            earlier, self._edited_meanwhile = self._edited_meanwhile, []
+            earlier, self._edited_meanwhile = self._edited_meanwhile, {}
             replacements += [Replacement(None, self._stock.held.get(f)) for f in earlier if f not in edited]
             left, self._left_meanwhile = self._left_meanwhile, {}
             for folder in left.keys() - self._stock.held.keys():
@@ -236,7 +237,7 @@ class Cards:
             moved = self._departures.settle(
                 left, self._stock.held.values() if left else self._stock.at(edited)
             )
-            if self._stock.carry_uses(moved, (*earlier, *edited)):
+            if self._stock.carry_uses(moved, (*filter(earlier.get, earlier), *edited)):
                 paths.append(USAGE)
         if paths:
             label = say("cards.label_edited", cards=story.some(sorted(edited) or [USAGE]))
@@ -266,8 +267,11 @@ class Cards:
                 if not self.library.layout.store.is_dir():
                     self.library.require_ready()
                 self._revisions.load()
+                seen = self._revisions.last_seen()
                 self._take(folders := self._stock.differences([CARDS, USAGE]), self._read(folders))
-                self._edited_meanwhile = [f for f, stored in self._stock.held.items() if stored.is_edited]
+                self._edited_meanwhile = {
+                    f: s.digest != seen.get(f) for f, s in self._stock.held.items() if s.is_edited
+                }
                 for folder in map(shelf.folder_of, self._announced):
                     if folder not in self._stock.held:
                         self._revisions.note_gone(folder)
