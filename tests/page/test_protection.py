@@ -162,6 +162,23 @@ def test_sync_is_set_up_after_a_preview_and_shows_its_state(daemon, new_page, tm
     expect(page.get_by_role("button", name="Set up sync…")).to_be_visible()
 
 
+def test_a_set_up_whose_first_round_fails_says_that_sync_is_on(daemon, new_page, tmp_path):
+    daemon.write("Database notes")
+    daemon.csv.write_bytes(daemon.csv.read_bytes().replace(b"Database notes", b"password=hunter2zebra91"))
+    page = sign_in(new_page(), daemon)
+    go(page, "settings?open=sync")
+    press(page, "Set up sync…")
+    page.get_by_label("Git remote").fill(str(tmp_path / "remote.git"))
+    press(dialog(page), "Preview")
+    press(dialog(page), "Start syncing")
+    expect(toast(page, "Sync is on, but")).to_be_visible()
+    expect(page.get_by_role("dialog")).to_have_count(0)
+    press(page, "Turn off")
+    press(dialog(page), "Turn off")
+    expect(page.get_by_role("button", name="Set up sync…")).to_be_visible()
+    assert "Sync is on, but" in daemon.cli("sync", "setup", tmp_path / "remote.git").stderr
+
+
 def test_maintenance_is_folded_and_checks_notices_and_history(page):
     go(page, "settings")
     expect(page.get_by_text("Notice files")).to_be_attached()

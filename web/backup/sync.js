@@ -2,7 +2,7 @@ import { bound, button, field, pathInput } from '../components/controls.js'
 import { confirm, openDialog } from '../components/dialog.js'
 import { figures, notice } from '../components/states.js'
 import { toast } from '../components/toasts.js'
-import { get, post } from '../lib/api.js'
+import { get, post, Refusal } from '../lib/api.js'
 import { h } from '../lib/dom.js'
 import { ago } from '../lib/format.js'
 import { change, resource } from '../lib/resource.js'
@@ -68,9 +68,15 @@ export function openSyncSetup() {
 
   async function submit() {
     if (plan()) {
-      await change('sync/remote', { ...draft, apply: true })
+      try {
+        await change('sync/remote', { ...draft, apply: true })
+        toast(t('syncOn'))
+      } catch (error) {
+        // With sync on there is nothing left to cancel. The panel behind says why, and can turn it off.
+        if (!(error instanceof Refusal && error.reply.configured)) throw error
+        toast(t('firstRoundFailed'), { failed: true })
+      }
       close()
-      toast(t('syncOn'))
     } else previewed = { url: draft.url, plan: await post('sync/remote', draft) }
   }
 

@@ -118,5 +118,6 @@ export const t = catalogue({
   dictionary_received: ['The dictionary will be the remote’s.', '字典将换成远端的那份。'],
   dictionary_merged: ['The two dictionaries will be merged.', '两份字典将会合并。'],
   startSync: ['Start syncing', '开始同步'],
+  firstRoundFailed: ['Sync is on, but its first round did not finish', '同步已开启，但第一轮没有完成'],
   syncOn: ['Sync is on', '同步已开启'],
 })

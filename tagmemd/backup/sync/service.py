@@ -138,6 +138,10 @@ class Sync:
             self._library.file.ids.suffix = suffix
             try:
                 return summary | self.run(setup=True)
+            except Refusal as refusal:
+                # Sync stays on: the round may have merged already, and a held push is released through it.
+                text = say("sync.first_round_failed", cause=refusal.text)
+                raise Refusal(refusal.code, text, **refusal.details, configured=True) from None
             finally:
                 self.start()
 
