@@ -43,7 +43,7 @@ def test_an_entry_that_is_universal_already_is_not_promoted(page, workshop):
 
 def test_a_conflict_is_settled_by_keeping_one_or_both(page, workshop):
     first = workshop.write("Swifts sleep aloft")
-    workshop.post("/entries", {"content": "Swifts sleep in nests", "note": f"冲突：{first}"})
+    workshop.post("/entries", {"content": "Swifts sleep in nests", "note": f"冲突: {first}"})
     go(page, "review?list=conflicts")
     press(page.locator(".rival", has_text="Node is 22.3"), "Keep this one")
     press(row(page, "Swifts"), "Keep both")

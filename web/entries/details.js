@@ -3,7 +3,7 @@ import { highlight, matcher } from '../components/highlight.js'
 import { badge, facts, loadedExactly, meter, notice } from '../components/states.js'
 import { get } from '../lib/api.js'
 import { h } from '../lib/dom.js'
-import { day } from '../lib/format.js'
+import { day, withoutLinks } from '../lib/format.js'
 import { ARCHIVED, fieldLabel, overview, PINNED } from '../lib/library.js'
 import { change, resource } from '../lib/resource.js'
 import { link, linkHere, param, setParams } from '../lib/route.js'
@@ -17,7 +17,6 @@ import { t } from './text.js'
 
 /** @import { Child, Details, Entry } from '../lib/types.js' */
 
-const SUPERSEDES = /(?:^|；)取代：M-[\w-]+(?=；|$)/g
 const PROSE = ['环境', '原因', '备注']
 // The ledger knows better than the last four cells, and the strength section shows what it knows.
 const SHOWN_APART = ['id', '内容', ...PROSE, '强度', '最后强化', '已验证项目', '使用次数']
@@ -51,14 +50,15 @@ export function detailsPane(id) {
   )
 }
 
+/** Without what its chain says anyway. @param {Details} found @returns {Entry} */
+export function shownEntry({ entry, chain: versions }) {
+  const ids = versions.map(({ id }) => id)
+  return { ...entry, 备注: withoutLinks(entry.备注, '取代', ids) }
+}
+
 /** @param {Details} found */
 function body(found) {
-  // The chain below says what the entry replaced.
-  /** @type {Entry} */
-  const entry = {
-    ...found.entry,
-    备注: found.chain.length > 1 ? found.entry.备注.replace(SUPERSEDES, '').replace(/^；/, '') : found.entry.备注,
-  }
+  const entry = shownEntry(found)
   const pattern = matcher(param('q'))
   const tags = Object.keys(entry).filter((name) => !SHOWN_APART.includes(name))
   /** @type {[string, Child][]} */

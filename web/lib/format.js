@@ -45,3 +45,12 @@ export const isoDay = (date) => new Date(+date - date.getTimezoneOffset() * 60_0
 /** @param {string} cell */
 export const splitList = (cell) =>
   [...new Set(cell.split(/\s*[;；,，|｜]\s*/).map((item) => item.trim()))].filter(Boolean)
+
+// As engine/links.py reads a link.
+const LINK = /(?<!被)(取代|配套|冲突)[：:]\s*([^\s,，;；|｜。、()（）]+)/g
+
+/** @param {string} note @param {string} relation @param {string[]} ids */
+export const withoutLinks = (note, relation, ids) =>
+  note
+    .replace(LINK, (link, kind, id) => (kind === relation && ids.includes(id) ? '' : link))
+    .replace(/^；+|；+$|；(?=；)/g, '')

@@ -3,7 +3,7 @@ import { correct, reportRefusals, undoAdding } from '../entries/actions.js'
 import { fetchDetails } from '../entries/details.js'
 import { openEditor } from '../entries/editor.js'
 import { post, Refusal, refused } from '../lib/api.js'
-import { splitList } from '../lib/format.js'
+import { splitList, withoutLinks } from '../lib/format.js'
 import { UNIVERSAL } from '../lib/library.js'
 import { change, outdateAll } from '../lib/resource.js'
 import { t } from './text.js'
@@ -64,7 +64,7 @@ export const edit = async (id) => openEditor(await fetchDetails(id))
 /** Takes out of a merged entry's note the link that names its rival. @param {string} id @param {string} rivalId */
 export async function keepBoth(id, rivalId) {
   const { entry, revision } = await fetchDetails(id)
-  await correct(id, revision, { 备注: entry.备注.replace(`冲突：${rivalId}`, '').replace(/^；|；$|；(?=；)/g, '') })
+  await correct(id, revision, { 备注: withoutLinks(entry.备注, '冲突', [rivalId]) })
 }
 
 /** @param {string} id */
