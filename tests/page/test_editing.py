@@ -61,7 +61,7 @@ def test_a_revision_conflict_keeps_what_was_typed_and_the_others_change(page, wo
     page.get_by_label("Content").fill("Herons stand on one leg")
     workshop.post("/supersede", {"targetId": entry_id, "content": "Herons wade", "keywords": "birds"})
     press(dialog(page), "Save")
-    expect(dialog(page).locator("blockquote")).to_have_text("Herons wade")
+    expect(dialog(page).locator(".notice dd")).to_have_text(["Herons wade", "birds"])
     expect(page.get_by_label("Content")).to_have_value("Herons stand on one leg")
     press(dialog(page), "Save my version")
     expect(toast(page, "Corrected")).to_be_visible()

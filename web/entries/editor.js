@@ -1,13 +1,13 @@
 import { bound, button, field, select } from '../components/controls.js'
 import { openDialog } from '../components/dialog.js'
-import { notice } from '../components/states.js'
+import { facts, notice } from '../components/states.js'
 import { refused } from '../lib/api.js'
 import { h } from '../lib/dom.js'
 import { fieldLabel, fields, projects, UNIVERSAL, valueLabel } from '../lib/library.js'
 import { Task } from '../lib/task.js'
 import { common } from '../lib/text.js'
 import { add, correct } from './actions.js'
-import { fetchDetails } from './details.js'
+import { fetchDetails, shownEntry } from './details.js'
 import { isLive } from './query.js'
 import { t } from './text.js'
 
@@ -16,6 +16,7 @@ import { t } from './text.js'
 const FIRST_FIELDS = ['内容', '环境', '原因', '项目', '关键词']
 
 const editable = () => fields().filter((each) => each.writable && each.column && each.name !== '状态')
+const formFields = () => [...new Set([...FIRST_FIELDS, '备注', ...editable().map((each) => each.name)])]
 
 /**
  * @param {Details} [original] The entry to correct. Without one, a new entry is written.
@@ -32,10 +33,7 @@ export function openEditor(original, suggested = {}, afterSaving) {
     Object.entries(draft).filter(([name, value]) => value !== (since[name] ?? ''))
 
   async function save() {
-    if (!target) {
-      const names = [...FIRST_FIELDS, '备注', ...editable().map((each) => each.name)]
-      return add(Object.fromEntries(Object.entries(draft).filter(([name]) => names.includes(name))))
-    }
+    if (!target) return add(Object.fromEntries(Object.entries(draft).filter(([name]) => formFields().includes(name))))
     return correct(target.entry.id, target.revision, Object.fromEntries(edits()))
   }
 
@@ -56,7 +54,7 @@ export function openEditor(original, suggested = {}, afterSaving) {
     task,
     unsaved: edits(start).length > 0,
     body: [
-      overtaken && notice('warning', target ? [t('conflict'), h('blockquote', target.entry.内容)] : t('gone')),
+      overtaken && notice('warning', original && target ? [t('conflict'), changes(original, target)] : t('gone')),
       form(draft, !original),
       original && h('p.hint', t('correctHint')),
     ],
@@ -67,6 +65,19 @@ export function openEditor(original, suggested = {}, afterSaving) {
     }),
     submit: () => (!target || edits().length > 0) && task.run(submit),
   }))
+}
+
+/** The fields that another writer changed, as they are now. @param {Details} before @param {Details} after */
+function changes(before, after) {
+  const [was, now] = [before, after].map(shownEntry)
+  // Every correction counts the version up.
+  const names = formFields().filter((name) => name !== '版本' && was[name] !== now[name])
+  return facts(
+    (names.length ? names : ['内容']).map((name) => [
+      fieldLabel(name),
+      now[name] ? valueLabel(name, now[name]) : common('blank'),
+    ]),
+  )
 }
 
 /** The entry that stands for this one now, if any does. @param {string} id */

@@ -106,7 +106,7 @@ export const t = catalogue({
   onlyWhen: ['Only when {when}', '仅当 {when}'],
   moreFields: ['More fields', '更多字段'],
   conflict: [
-    'This entry changed while you were editing. Your text is kept. It now reads:',
+    'This entry changed while you were editing. Your text is kept. It now has:',
     '你编辑期间，这条被改过了。你输入的内容都还在。它现在是：',
   ],
   gone: [
