@@ -165,6 +165,17 @@ def test_a_ticked_entry_that_is_gone_does_not_hold_up_the_others(page, workshop)
     expect(contents(page)).to_have_count(0)
 
 
+def test_a_ticked_entry_that_a_search_hides_is_left_alone(page, workshop):
+    hidden, shown = workshop.write("Geckos climb glass"), workshop.write("Toads cross roads")
+    for entry_id in (hidden, shown):
+        page.get_by_label(f"Select {entry_id}").check()
+    page.get_by_role("searchbox").fill("Toads")
+    expect(contents(page)).to_have_count(1)
+    press(page.get_by_role("group", name="selected"), "Delete")
+    assert "Deleted 1 entry" in toast(page, "Deleted").inner_text()
+    assert [hit["id"] for hit in live(workshop, "Geckos")] == [hidden]
+
+
 def test_two_changes_to_one_entry_are_undone_in_turn(page, workshop):
     press(page, "New entry")
     page.get_by_label("Content").fill("Stoats turn white")

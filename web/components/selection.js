@@ -24,17 +24,12 @@ export class Selection {
     return checkbox(common('selectAll'), all, flip, { indeterminate: ticked > 0 && !all })
   }
 
-  /** @param {(ids: string[]) => Child} actions */
-  bar(actions) {
-    if (!this.ids.size) return null
-    const count = common('selected', { count: this.ids.size })
+  /** A ticked item that is out of sight is neither counted nor acted on. @param {string[]} shown @param {(ids: string[]) => Child} actions */
+  bar(shown, actions) {
+    const ticked = shown.filter((id) => this.ids.has(id))
+    if (!ticked.length) return null
+    const count = common('selected', { count: ticked.length })
     const clear = iconButton('close', common('clear'), () => this.ids.clear())
-    return h(
-      'div.selection-bar',
-      { role: 'group', 'aria-label': count },
-      h('strong', count),
-      actions([...this.ids]),
-      clear,
-    )
+    return h('div.selection-bar', { role: 'group', 'aria-label': count }, h('strong', count), actions(ticked), clear)
   }
 }

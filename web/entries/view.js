@@ -1,13 +1,13 @@
 import { button } from '../components/controls.js'
 import { empty, loaded, loadMore } from '../components/states.js'
-import { get, refused } from '../lib/api.js'
+import { get } from '../lib/api.js'
 import { h } from '../lib/dom.js'
 import { dictionary, status } from '../lib/library.js'
 import { pagedResource } from '../lib/resource.js'
 import { param, setParams } from '../lib/route.js'
 import { common } from '../lib/text.js'
 import { copyMarkdown, exportCsv, remove, selection, setArchived } from './actions.js'
-import { closeDetails, detailsPane, fetchDetails } from './details.js'
+import { closeDetails, detailsPane } from './details.js'
 import { table, tiles } from './list.js'
 import { clearFilters, condition, isNarrowed, sort } from './query.js'
 import { t } from './text.js'
@@ -45,7 +45,7 @@ export function view() {
       toolbar(list.data?.total),
       // Another query starts at the top; a refresh of the same one stays where it is.
       h('div.scroll', { key: list.data?.key, 'aria-busy': !list.current, mounted }, loaded(page, rows)),
-      selection.bar(batchActions),
+      selection.bar(page.data?.items.map(({ id }) => id) ?? [], batchActions),
     ),
     param('open') && detailsPane(param('open')),
   )
@@ -65,24 +65,11 @@ const noMatch = () =>
     ),
   )
 
-/** One entry that was deleted elsewhere refuses the whole call, and has no row left to untick. @param {(ids: string[]) => Promise<unknown>} action */
-async function onTicked(action) {
-  try {
-    await action([...selection.ids])
-  } catch (error) {
-    if (!refused(error, 'NOT_FOUND')) throw error
-    for (const id of selection.ids) {
-      await fetchDetails(id).catch((failure) => refused(failure, 'NOT_FOUND') && selection.ids.delete(id))
-    }
-    if (!selection.ids.size) throw error
-    await action([...selection.ids])
-  }
-}
-
-function batchActions() {
-  /** @param {string} label @param {IconName} icon @param {Parameters<typeof onTicked>[0]} action */
+/** @param {string[]} ticked */
+function batchActions(ticked) {
+  /** @param {string} label @param {IconName} icon @param {(ids: string[]) => Promise<unknown>} action */
   const offer = (label, icon, action, tone = '') =>
-    button(label, () => onTicked(action), { icon, class: `quiet compact ${tone}` })
+    button(label, () => action(ticked), { icon, class: `quiet compact ${tone}` })
   const untick = () => selection.ids.clear()
   return [
     offer(t('copyMarkdown'), 'copy', copyMarkdown),

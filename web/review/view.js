@@ -108,7 +108,7 @@ function batchBar(list, items, selection) {
     if (batch.error) throw batch.error
     selection.ids.clear()
   }
-  return selection.bar(() =>
+  return selection.bar(items.map(list.id), () =>
     list.batch.map(([label, action]) => button(t(label), run(action), { class: 'quiet', busy: batch.busy })),
   )
 }
