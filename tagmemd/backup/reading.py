@@ -85,7 +85,7 @@ def changes(history: History, name: str, offset: int, limit: int) -> dict[str, A
         described = versions.describe(old, new, rows, offset, limit, more_added=added - len(rows))
     else:
         described = versions.describe(old, new, rows_of(history, snapshot), offset, limit)
-    return {"ok": True, "snapshot": snapshot.view(), **described}
+    return {"ok": True, "snapshot": snapshot.view(), "first": not snapshot.parents, **described}
 
 
 def diff(history: History, start: str, end: str, offset: int, limit: int) -> dict[str, Any]:

@@ -121,6 +121,12 @@ def test_history_shows_a_change_by_field_and_restores_one_entry(page, workshop):
     assert texts(workshop, "Salmon") == ["Salmon return to the river in spring"]
 
 
+def test_the_first_snapshot_cannot_be_taken_back(reader, exhibit):
+    go(reader, f"history?open={exhibit.get('/history')['snapshots'][-1]['commit']}")
+    expect(reader.locator(".detail .page-title")).to_be_visible()
+    assert reader.get_by_role("button", name="Take back this change…").count() == 0
+
+
 def test_a_ragged_row_is_named_and_repaired_and_an_alert_offers_its_action(page, workshop):
     entry_id = workshop.write("Newts regrow limbs")
     good = workshop.csv.read_bytes()

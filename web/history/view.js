@@ -21,7 +21,7 @@ const timeline = pagedResource(['history'], async (/** @type {string} */ date, o
 })
 
 const changes = pagedResource([], async (/** @type {string} */ stamp, offset, limit) => {
-  /** @type {Changes & { snapshot: Snapshot, total: number }} */
+  /** @type {Changes & { snapshot: Snapshot, first: boolean, total: number }} */
   const reply = await get('history/changes', { stamp, offset, limit })
   return { ...reply, items: reply.entries }
 })
@@ -106,7 +106,7 @@ function snapshotView(commit) {
   return h(
     'div.page',
     backToList(t('back')),
-    loaded({ ...reading, data }, ({ snapshot, items, counts, files }) => [
+    loaded({ ...reading, data }, ({ snapshot, first, items, counts, files }) => [
       h(
         'div',
         h('h2.page-title', snapshot.label),
@@ -119,7 +119,7 @@ function snapshotView(commit) {
       h(
         'div.row.wrap',
         button(t('restoreAll'), () => previewRestore({ stamp: commit }, snapshot.at), { icon: 'restore' }),
-        button(t('takeBack'), () => previewUndo(commit)),
+        !first && button(t('takeBack'), () => previewUndo(commit)),
       ),
       changeList({ counts, files, entries: items }, rowActions),
       loadMore(reading),
