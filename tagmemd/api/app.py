@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import partial
 from typing import Any
 from urllib.parse import quote
 
@@ -61,9 +62,7 @@ def _handler(route: Route, parts: Parts) -> Handler:
         else:
             body, named = await read_body(request, route.max_body), request.match_info
         progress_key = request.headers.get("X-Progress", "")
-        loop = asyncio.get_running_loop()
-        reply = await loop.run_in_executor(None, run, body, named, progress_key)
-        loop.call_soon(parts.finder.get_ahead)
+        reply = await parts.workers.run(partial(run, body, named, progress_key))
         return json_response(reply) if isinstance(reply, bytes) else await _send_file(request, reply)
 
     return handle
@@ -74,13 +73,10 @@ async def _send_file(request: web.Request, file: Download) -> web.StreamResponse
     response = web.StreamResponse(
         headers={**HEADERS, "Content-Type": file.content_type, "Content-Disposition": name}
     )
-    chunks, loop = (
-        iter([file.data] if isinstance(file.data, bytes) else file.data),
-        asyncio.get_running_loop(),
-    )
+    chunks = iter([file.data] if isinstance(file.data, bytes) else file.data)
     with suppress(ConnectionError):
         await response.prepare(request)
-        while (chunk := await loop.run_in_executor(None, next, chunks, None)) is not None:
+        while (chunk := await asyncio.to_thread(next, chunks, None)) is not None:
             await response.write(chunk)
     return response
 

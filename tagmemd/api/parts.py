@@ -6,6 +6,7 @@ from pathlib import Path
 
 from tagmemd.agent.memory import Memory
 from tagmemd.api.progress import Progress
+from tagmemd.api.workers import Workers
 from tagmemd.backup.backups import Backups
 from tagmemd.backup.history import History
 from tagmemd.backup.purge.service import Purge
@@ -29,6 +30,7 @@ class Parts(Memory):
     working_copies: WorkingCopies
     watcher: Watcher
     progress: Progress
+    workers: Workers
     # Asks the daemon to stop. Safe from any thread.
     stop: Callable[[], None]
     url: str = ""

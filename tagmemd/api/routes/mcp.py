@@ -1,7 +1,5 @@
 """`/mcp`: MCP's streamable HTTP transport. `?cwd=` and `?agent=` stand in for what a client does not say."""
 
-import asyncio
-
 from aiohttp import web
 from pydantic_core import from_json
 
@@ -46,7 +44,7 @@ class _Response:
 
 
 def attach(app: web.Application, parts: Parts) -> None:
-    exchange = Exchange(parts)
+    exchange = Exchange(parts, parts.workers)
 
     async def post(request: web.Request) -> web.StreamResponse:
         try:
@@ -61,7 +59,6 @@ def attach(app: web.Application, parts: Parts) -> None:
         # Only revision 2025-03-26 has batches.
         is_batch = isinstance(document, list) and 0 < len(document) <= _MAX_BATCH
         answers = [await exchange.answer(each, caller) for each in (document if is_batch else [document])]
-        asyncio.get_running_loop().call_soon(parts.finder.get_ahead)
         return await response.finish(answers, is_batch=is_batch)
 
     async def delete(request: web.Request) -> web.Response:
