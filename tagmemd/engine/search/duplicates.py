@@ -1,5 +1,7 @@
 """Finds documents that say nearly the same as a text. It runs inside each write, so it looks at few."""
 
+import math
+
 from tagmemd.engine.search.store import Probe
 from tagmemd.engine.search.tokeniser import needle, normal_form, overlap, terms
 from tagmemd.engine.search.view import View
@@ -20,17 +22,19 @@ def near_duplicates(body: str, view: View) -> dict[str, float]:
     sample = list(dict.fromkeys(telling[:: len(telling) // _SAMPLE + 1]))
     frequency = view.survey(sample)
     known = sorted(filter(frequency.__getitem__, sample), key=frequency.__getitem__)
-    if len(known) < _PLAUSIBLE * len(sample):
+    needed = math.ceil(_PLAUSIBLE * len(sample))
+    if len(known) < needed:
         return {}
     # Where many documents are alike, commoner terms would make each write slower as the library grows.
     rarest = [term for place, term in enumerate(known[:_RAREST]) if place < 2 or frequency[term] < _COMMON]
-    probe = Probe(dict.fromkeys(rarest, 1.0))
+    # Even with all the commoner terms, a plausible candidate has this many of the rarest.
+    probe = Probe({}, dict.fromkeys(rarest, 1.0), max(1, needed - (len(known) - len(rarest))))
     candidates = view.waiting(probe, lambda document: not document.retired, _COMPARED)
     candidates += view.committed(probe, _COMPARED, retired=False, count=False)[1]
     needles, distinct, found = list(map(needle, sample)), set(own), {}
     for key in candidates:
         other = passage.form[passage.body_start : passage.body_end] if (passage := view.passage(key)) else ""
-        is_plausible = sum(map(other.__contains__, needles)) >= _PLAUSIBLE * len(sample)
+        is_plausible = sum(map(other.__contains__, needles)) >= needed
         if is_plausible and (similarity := overlap(distinct, set(terms(other)))) >= NEAR:
             found[key] = similarity
     return found
