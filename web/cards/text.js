@@ -77,8 +77,8 @@ export const t = catalogue({
   deleteAssetText: ['History keeps a copy.', '历史里仍留有一份。'],
   deleted: ['Deleted {count:card/cards}', '已删除 {count} 张卡'],
   clashes: [
-    'Two machines changed the same section, and both versions are here: {sections}. Edit the card to keep one.',
-    '两台机器改了同一段落，两个版本都在：{sections}。请编辑卡片，留下其一。',
+    'The same section was changed in two places, and both versions are here: {sections}. Edit the card to keep one.',
+    '同一段落在两个地方被改过，两个版本都在：{sections}。请编辑卡片，留下其一。',
   ],
   secret: [
     'This card seems to hold a secret. Agents see it masked.',

@@ -35,8 +35,8 @@ export const t = catalogue({
   keepThis: ['Keep this one', '保留这条'],
   keepBoth: ['Keep both', '两条都留'],
   cardConflicts: [
-    'These cards hold two machines’ versions of a section. Edit each, and remove the one that is wrong.',
-    '这些任务卡里有同一段落在两台机器上的两个版本。请逐张编辑，删掉不对的那个。',
+    'These cards hold two versions of a section. Edit each, and remove the one that is wrong.',
+    '这些任务卡里有同一段落的两个版本。请逐张编辑，删掉不对的那个。',
   ],
   unreadableCards: ['These cards cannot be read:', '这些任务卡读不出来：'],
   keepNewer: ['Keep the newer of each', '各自保留较新的'],
