@@ -316,3 +316,13 @@ def test_a_version_that_was_put_back_is_no_edit_at_the_next_start(desk):
     desk.save("deploy", body="## More\n\nx")
     desk.library.commit([], "Undo", "restore", {"cards/api/deploy/SKILL.md": old})
     assert started_again(desk).tool("index").data["cards"][0]["tier"] == "forgotten"
+
+
+def test_an_edit_that_an_earlier_release_saw_is_not_made_anew(desk):
+    retype(desk.put("deploy", days=500), b"Do it", b"By hand")
+    desk.cards.adopt()
+    (desk.root / USAGE).unlink()
+    log = desk.library.state / "card-revisions.log"
+    log.write_text(log.read_text("ascii").replace(", true]", "]"), "ascii")
+    started_again(desk)
+    assert not (desk.root / USAGE).exists()

@@ -7,6 +7,7 @@ import pytest
 from tagmemd import durable
 from tagmemd.agent.tools import offered_tools
 from tagmemd.engine.cards import saving, searching
+from tagmemd.engine.cards.card_file import parse_card
 from tagmemd.engine.secrets import MASK
 from tests.cards.desk import API, TOKEN, refused
 
@@ -262,3 +263,27 @@ def test_an_asset_that_was_cut_is_not_saved_back(desk):
     read = desk.tool("asset", name="long", path="a.py").text
     assert "a.py" in refused("INVALID", desk.save, "long", assets=[{"path": "a.py", "content": read}]).text
     assert (desk.root / "cards/api/long/assets/a.py").read_bytes().count(b"print") == 40
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("1. stop db\n2. rm -rf data\n3. start db", "1. stop db\n3. start db"),
+        ("run migrate\ntake backup", "take backup\nrun migrate"),
+        ("Deploy it.\nuse port 8080", "Deploy it.\nuse port 9090"),
+        ("## Steps\n\n# clean first\nrm -rf build\nmake", "## Steps\n\n# never delete build\nmake"),
+    ],
+)
+def test_a_corrected_copy_replaces_what_it_corrects(desk, old, new):
+    desk.put("deploy", old.encode())
+    desk.tool("save", name="deploy", body=new)
+    text = (desk.root / "cards/api/deploy/SKILL.md").read_text("utf-8")
+    assert f"---\n\n{new}\n\n## 变更记录" in text
+
+
+@pytest.mark.parametrize(
+    "front",
+    ["description: Flash\nauthor: me\n", "name: a\nstatus: stale\n", "status: stale\nlicense: MIT\n---"],
+)
+def test_front_matter_without_its_first_rule_is_no_body(front):
+    assert parse_card(f"{front}\n## Steps\n\nHold BOOT.".encode(), "a").body == "## Steps\n\nHold BOOT."

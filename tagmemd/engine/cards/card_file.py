@@ -135,8 +135,13 @@ def _split(text: str) -> tuple[dict[str, str], tuple[str, ...], str]:
         front, body = rest[:end], rest[closing.end() if closing and closing.start() == end else end :]
     values, extra = _keys(front)
     # A note of lines like "Status: 502" looks the same, so without both rules it takes two signs.
-    signs = opening, not extra, values.keys() & {"description", "triggers", "tags"}
-    if not ((values or not extra or _KEY.match(front)) if is_fenced else sum(map(bool, signs)) >= 2):
+    signs: list[object] = [opening, not extra, front[:1].islower()]
+    signs += [
+        _word(values.get("status", "")) in STATUSES,
+        *values.keys() & {"description", "triggers", "tags"},
+    ]
+    is_note = sum(map(bool, signs)) < 2 or not (values or opening)
+    if not (values or not extra or _KEY.match(front)) if is_fenced else is_note:
         return {}, (), text
     return values, extra, "\n\n".join(filter(None, (title.strip(), body.strip())))
 

@@ -34,6 +34,9 @@ class Revisions:
         self._known[folder] = digest, revision, True
         return revision
 
+    def last_digests(self) -> dict[str, str]:
+        return {folder: digest for folder, (digest, _, _) in self._known.items()}
+
     def last_seen(self) -> dict[str, str]:
         """The digest of each card that was there, by its folder."""
         return {folder: digest for folder, (digest, _, is_there) in self._known.items() if is_there}

@@ -56,12 +56,12 @@ def update(
     sections, arriving = split(body), split(incoming)
     # A model that sends back what it loaded must neither replace the record nor double it.
     record = record_lines(sections.pop(RECORD, None), arriving.pop(RECORD, None))
-    changed, sent = [], _filled_lines(incoming)
+    changed = []
     for key, section in arriving.items():
         title, text = section
         if known := sections.get(key):
             title, text = known.title, as_typed(known.text, text)
-            text = _opening(known.text, text) if key == OPENING else _with_chapters(known.text, text, sent)
+            text = _opening(known.text, text) if key == OPENING else _with_chapters(known.text, text)
         if known is None or _closed(known.text) != _closed(text):
             sections[key] = Section(title, text)
             changed.append(title)
@@ -81,23 +81,28 @@ def record_lines(kept: Section | None, added: Section | None) -> list[str]:
 def _opening(old: str, new: str) -> str:
     """It has no title to be replaced by, and may be the whole card. Only an edited copy takes its place."""
     had, sent = _filled_lines(old), _filled_lines(new)
+    # A title is repeated with any addition.
+    prose = {line for line in had if not _TOP_HEADING.match(line)} or had
+    if 2 * len(prose & sent) >= len(prose):
+        return new
     if sent <= had:
         return old
-    if not had or (len(sent) >= len(had) and 2 * len(had & sent) > len(had)):
-        return new
     title = old.partition("\n")[0]
     added = new.removeprefix(f"{title}\n").lstrip("\n") if _TOP_HEADING.match(title) else new
     return f"{_closed(old)}\n\n{added}"
 
 
-def _with_chapters(old: str, new: str, sent: set[str]) -> str:
+def _with_chapters(old: str, new: str) -> str:
     """A `#` heading ends a section. What stands under one stays, unless it was sent as well."""
-    kept, is_kept = [], False
+    sent = {line.strip() for line, is_code in _lines(new) if not is_code}
+    kept, is_kept, previous = [], False, None
     for line, is_code in _lines(old):
-        if not is_code and _TOP_HEADING.match(line):
+        # With no empty line above it, it is more likely a comment among commands.
+        if not is_code and _TOP_HEADING.match(line) and previous == "":
             is_kept = line.strip() not in sent
         if is_kept:
             kept.append(line)
+        previous = line.strip()
     return "\n".join([_closed(new), "", *kept]).strip("\n")
 
 

@@ -267,7 +267,7 @@ class Cards:
                 if not self.library.layout.store.is_dir():
                     self.library.require_ready()
                 self._revisions.load()
-                seen = self._revisions.last_seen()
+                seen = self._revisions.last_digests()
                 self._take(folders := self._stock.differences([CARDS, USAGE]), self._read(folders))
                 self._edited_meanwhile = {
                     f: s.digest != seen.get(f) for f, s in self._stock.held.items() if s.is_edited
