@@ -43,7 +43,7 @@ _PATTERNS = {
     "cloud key": rf"{_START}((?:AKIA|ASIA)[A-Z0-9]{{16}}|LTAI[A-Za-z0-9]{{12,}}|AKID[A-Za-z0-9]{{13,}})",
     "bearer token": rf"{_START}Bearer\s{{1,8}}"
     # A placeholder, such as access_token.
-    r"(?![A-Za-z_-]{0,30}(?i:token|jwt|key)(?!\.?[\w~+/=-]))"
+    r"(?![A-Za-z_-]{0,10}(?i:token|jwt|key)(?!\.?[\w~+/=-]))"
     r"([\w.~+/=-]{8,})",
     "JSON web token": r"(?<![\w-])(eyJ[\w-]{10,}\.eyJ[\w-]{10,}\.[\w-]{10,})",
     "named key": rf"{_KEY_LABEL}{_ASSIGN}((?=[\w+/=-]{{0,60}}\d)[\w+/=-]{{20,}})",
@@ -80,7 +80,7 @@ _has_hint = SchemaValidator(core_schema.str_schema(pattern=_ANY_HINT)).isinstanc
 
 _STAND_IN = re.compile(
     r"""(?-i:\$[A-Z_]* | \$[a-z_]+) | \$env:\w+ | \$\(.* | \w+\.\w+(?:\(.*|\.\w+) | <[^<>]+>
-      | (?-i:\$[A-Z\d_]{0,40}(?:PASS|PWD|TOKEN|KEY|SECRET)[A-Z\d_]{0,40})
+      | (?-i:\$(?:[A-Z\d_]{0,40}_)?(?:PASS(?:WORD)?|PWD|TOKEN|KEY|SECRET)\d?(?:_[A-Z\d_]{0,40})?)
       | \$?\{.* | %\w+% | %s | [=*.…_x•-]+ | (?:sk-|gh._|github_pat_)[x*.]+
       | [/~].*/.* | [a-z]:\\.* | (?:os|process|env|self|settings|config|request|secrets)\..* | your[_-].*""",
     re.IGNORECASE | re.VERBOSE,
@@ -90,14 +90,16 @@ _PROSE = re.compile(
       | keep|store|stored|rotate|rotated|reset|required|optional|none|null|true|false|str|string|empty|blank|min
       | minimum|pass|password|getpass|input|token|tokens|authentication|authorization|credentials|prints?
       | (?:sha|md|pbkdf|argon|aes|sm)-?\d[\w-]{0,12}|[bs]crypt|\d{1,2}
-      | base64[a-z-]*|\d{1,3}-(?:char|digit|byte|bit)[a-z]*
+      | base64[a-z-]*|\d{1,3}-?(?:char|digit|byte|bit)[a-z]*
+      | [a-z]+(?:-[a-z]+)*-\d{1,3}-(?:day|week|month|hour)s? | (?-i:0x)[\da-f]{40} | projects/\d+/secrets/.*
       | (?:1password|bitwarden|vaultwarden|keepass(?:xc)?|lastpass|keychain|(?-i:Vault)),?
     )[.:]?""",
     re.IGNORECASE | re.VERBOSE,
 )
 # After "Password: ", a verb and the word that goes with it. Any other word may well be the password.
 _SENTENCE = re.compile(
-    r"(?<=[:：] )(?:[A-Za-z][a-z]+ed (?:by|in|with|via|from|through|every)"
+    r"(?<=[:：] )(?:(?i:managed|stored|saved|rotated|generated|provided|supplied|injected|issued|shared|loaded)"
+    r" (?:by|in|with|via|from|through|every)"
     r"|(?:shows|gives|returns|holds|lives|comes|changes|expires)) \w"
 )
 _WORDS = re.compile(r"sk-[a-z]+(?:-[a-z]+)+")
