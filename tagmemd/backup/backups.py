@@ -175,7 +175,7 @@ class Backups:
         ours, theirs = self.history.repository, folder.repository
         # After a purge the copy must lose commits, and otherwise the history must gain those it lacks.
         if not self.history.was_rewritten_since(folder.generation):
-            take_in(self.history, theirs, report, merge=True)
+            take_in(self.history, theirs, report, merge=theirs.tip() != self.record.facts.commit)
         self.history.compact()
         tip = ours.tip()
         assert tip is not None

@@ -8,8 +8,9 @@ from functools import cache
 from typing import Any, NamedTuple
 from urllib.parse import quote, unquote
 
+from tagmemd.engine.cards.card import USAGE
 from tagmemd.engine.change import Change, RowChange
-from tagmemd.engine.layout import CARDS, LEDGER, MISSES
+from tagmemd.engine.layout import LEDGER, MISSES
 from tagmemd.engine.secrets import mask
 from tagmemd.messages import say
 
@@ -17,7 +18,7 @@ STAMP = "%Y%m%d-%H%M%S"
 # A snapshot that touches more rows than this names none, and tells no more stories.
 MOST_LISTED = 200
 # These grow by themselves as memories are looked for and used. Nobody means them by "the last change".
-LOGS = frozenset({MISSES, LEDGER, f"{CARDS}/usage.log"})
+LOGS = frozenset({MISSES, LEDGER, USAGE})
 REST: tuple[str, ...] = ()
 TRAILER = re.compile(r"^(Stamp|Entries|Rows|Ids|Steps|Undoes|Machine): ?(.*)$", re.MULTILINE)
 _PARENT = re.compile(r"^parent (\w{40})$", re.MULTILINE)

@@ -29,11 +29,13 @@ def _merge(history: History, theirs: str) -> None:
     library, repository = history.library, history.repository
     with library.writing():
         tip = history.snapshot()
-        parents = {
-            commit.id.decode(): [parent.decode() for parent in commit.parents]
-            for commit in repository.walk([tip, theirs])
-        }
-        for base in merge_bases([tip], [theirs], lambda commit: parents.get(commit, ()))[:1]:
+        newest = history.timeline.get(theirs)
+        # Giving up lost snapshots changes the ids of the later ones, but not their stamps.
+        if any(
+            (own.stamp, own.label) == (newest.stamp, newest.label) for own in history.timeline.snapshots()
+        ):
+            return
+        for base in merge_bases([tip], [theirs], lambda commit: history.timeline.get(commit).parents)[:1]:
             was, local, newer = map(repository.files, (base, tip, theirs))
             merged = merge_files(was, local, newer, separate=False).files
             if changed := {p: merged.get(p) for p in local | merged if merged.get(p) != local.get(p)}:

@@ -234,3 +234,21 @@ def test_a_read_only_backup_folder_is_an_alert_until_it_is_writable(grown):
     again.backups.schedule.tick()
     assert again.codes == set()
     assert_healthy(again.copy, again.csv())
+
+
+@pytest.mark.parametrize("once", [False, True])
+def test_a_backup_from_before_snapshots_were_given_up_brings_nothing_back(grown, once):
+    lost = loose_file(grown.repo, "main~2^{tree}")
+    place = str(grown.base / "stick") if once else ""
+    if not once:
+        grown.backups.set_dir(str(grown.drive))
+    grown.backups.back_up(directory=place)
+    grown.remove(grown.library.table.entries[-1].id)
+    grown.history.snapshot()
+    folder = grown.base / "stick" if once else grown.drive
+    away = folder.rename(grown.base / "away")
+    zero(lost)
+    assert verify(grown.backups, purge_lost=True)["lost"] == 1
+    away.rename(folder)
+    grown.backups.back_up(directory=place)
+    assert grown.contents == ["one", "two"]
