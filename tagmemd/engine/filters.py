@@ -167,7 +167,7 @@ class _Compiler:
 
     def _one_of(self, column: str, values: Sequence[object]) -> Test:
         wanted = {self._value(column, value) for value in values}
-        if wanted - {""}:
+        if wanted - {""} and column != "关键词":
             wanted.add(self._dictionary.universal)
         if column == "状态" and ACTIVE in wanted:
             wanted.add("")

@@ -3,7 +3,7 @@
 import json
 import re
 import threading
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Container, Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -12,9 +12,6 @@ from tagmemd.engine import dates
 from tagmemd.engine.entry import Entry
 
 _ID = re.compile(r"M-(\d{8})-(\d{1,9})", re.ASCII)
-# An id as people shorten it: without its M, its leading zeros or its machine's suffix.
-_SHORT_ID = re.compile(r"(?<!\d)(\d{8})-(\d{1,9})(-[a-z0-9]+)?", re.ASCII)
-_MOST_NAMED = 50
 
 
 class Ids:
@@ -63,16 +60,6 @@ def stored_id(typed: str, known: Container[str]) -> str:
     bare = typed.strip().strip("[]")
     usual = bare.capitalize()
     return usual if bare not in known and (usual in known or _ID.match(usual)) else bare
-
-
-def named_ids(query: str, known: Container[str], entries: Sequence[Entry]) -> list[str]:
-    """The entries that a search may mean. Too loose for choosing one to change."""
-    short = _SHORT_ID.findall(query.lower())[:_MOST_NAMED]
-    # An id typed into the file by hand can have any shape, but is only recognised alone.
-    named = [stored_id(query, known), *(f"M-{day}-{number:0>3}{suffix}" for day, number, suffix in short)]
-    if stems := tuple(f"{key}-" for key in named[1:] if key not in known):
-        named += [entry.id for entry in entries if entry.id.startswith(stems)]
-    return [key for key in dict.fromkeys(named) if key in known]
 
 
 def natural_key(entry_id: str) -> str:

@@ -18,7 +18,7 @@ def filled(tmp_path_factory):
             writing.mark_used(bench.library, used.id, project)
         bench.write("b", project="demo", depth="程序", stability="易变", date="2026-10-20", distance="深藏")
         bench.write("c", project="other", kind="固定", date="2026-11-05", distance="常驻")
-        bench.write("d", depth="情景", date="2026-10-20", keywords="pytest-cov")
+        bench.write("d", depth="情景", date="2026-10-20", keywords="pytest-cov;通用")
         writing.supersede(
             bench.library, bench.write("old", project="x").id, {"content": "e", "date": "2026-01-01"}
         )

@@ -11,12 +11,12 @@ from tagmemd.engine import secrets
 from tagmemd.engine.change import Change
 from tagmemd.engine.entry import BURIED, COLUMNS, PINNED, UNIVERSAL, Entry
 from tagmemd.engine.filters import Clause, Filter, Test
-from tagmemd.engine.ids import named_ids
 from tagmemd.engine.library import Library
 from tagmemd.engine.links import superseded_ids
 from tagmemd.engine.projects import universal_names
 from tagmemd.engine.search.catalog import Catalog, Match
 from tagmemd.engine.search.document import Document, TagTests
+from tagmemd.engine.search.naming import named_ids
 from tagmemd.engine.search.semantic import Meaning
 from tagmemd.engine.search.tokeniser import narrow
 
@@ -83,7 +83,7 @@ class Finder:
             retired=chosen.retired,
             tags=tags,
             prefer=partial(self._preference, projects),
-            first=named_ids(narrow(query), by_id, self._library.table.entries),
+            first=named_ids(narrow(query), self._library.table),
         )
         return Ranking(total, self._hits(matches))
 
