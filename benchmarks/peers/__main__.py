@@ -25,12 +25,12 @@ class Figures(NamedTuple):
     memory: int
 
 
-def searchable_after(contender: Contender, client: Mcp, tag: str) -> str:
+def searchable_after(contender: Contender, client: Mcp) -> str:
     waits = []
     for number in range(3):
         time.sleep(1)
-        word = f"A quokka{tag}{'xyz'[number]} lives on Rottnest island number {number}"
-        client.call(*contender.write(f"probe{tag}{number}", word))
+        word = f"A quokka{'xyz'[number]} lives on Rottnest island number {number}"
+        client.call(*contender.write(f"probe{number}", word))
         start, tries = time.perf_counter(), 0
         # Some repeat the query in their reply, so look for a word that is only in the memory.
         while f"number {number}" not in client.call(*contender.recall(word.split()[1])):
@@ -52,10 +52,10 @@ def typical(one_round: Callable[[], Timing]) -> Timing:
     return sorted(rounds, key=lambda timing: timing.p95)[(len(rounds) - 1) // 2]
 
 
-def run(contender: Contender, datasets: Path, tag: str) -> Figures:
+def run(contender: Contender, datasets: Path) -> Figures:
     # Questions and new memories are drawn alike for all, afresh for each round.
     texts, starts = Texts(datasets, seed=2), []
-    memories = ((f"new{tag}{number}", f"{texts.memory(number)}{tag}") for number in itertools.count())
+    memories = ((f"new{number}", texts.memory(contender.size + number)) for number in itertools.count())
     for _ in range(3):
         opened: list[Mcp] = []
         starts.append(
@@ -76,7 +76,7 @@ def run(contender: Contender, datasets: Path, tag: str) -> Figures:
             list(itertools.islice(memories, contender.calls)),
         )
     )
-    searchable = searchable_after(contender, client, tag)
+    searchable = searchable_after(contender, client)
     memory = resident_mb(contender.pid) if contender.pid else 0
     memory += 3 * resident_mb(client.process.pid) if isinstance(client, OverStdio) else 0
     client.close()
@@ -97,11 +97,10 @@ def main() -> None:
     for name in given.only:
         with (
             tempfile.TemporaryDirectory() as scratch,
-            ALL[name](given.peers, Path(scratch), entries) as contenders,
+            ALL[name](given.peers, Path(scratch), entries) as contender,
         ):
-            for tag, contender in zip("ab", contenders, strict=False):
-                results[contender.name] = figures = run(contender, given.datasets, tag)
-                print(contender.name, *figures, f"load {os.getloadavg()[0]:.1f}", sep=" | ", file=sys.stderr)
+            results[contender.name] = figures = run(contender, given.datasets)
+            print(contender.name, *figures, f"load {os.getloadavg()[0]:.1f}", sep=" | ", file=sys.stderr)
     headings = [
         "",
         "Entries",

@@ -62,7 +62,7 @@ def _write_notes(folder: Path, entries: Sequence[Entry]) -> None:
 
 
 @contextmanager
-def tagmemd(peers: Path, scratch: Path, entries: Sequence[Entry]) -> Iterator[list[Contender]]:
+def tagmemd(way: str, peers: Path, scratch: Path, entries: Sequence[Entry]) -> Iterator[Contender]:
     with filled_daemon(entries) as daemon:
         daemon.stop()
         address = daemon.start().address
@@ -72,22 +72,21 @@ def tagmemd(peers: Path, scratch: Path, entries: Sequence[Entry]) -> Iterator[li
                 OverStdio, [Path(sys.executable).with_name("tagmemd"), "mcp"], daemon.env, scratch
             ),
         }
-        yield [
+        yield (
             Contender(
                 f"tagmemd, {way}",
                 len(entries),
-                connect,
+                ways[way],
                 lambda name, text: ("memory_write", {"content": text, **FIELDS}),
                 lambda query: ("memory_recall", {"query": query, "limit": 10}),
                 address.pid,
                 calls=500,
             )
-            for way, connect in ways.items()
-        ]
+        )
 
 
 @contextmanager
-def reme(peers: Path, scratch: Path, entries: Sequence[Entry]) -> Iterator[list[Contender]]:
+def reme(peers: Path, scratch: Path, entries: Sequence[Entry]) -> Iterator[Contender]:
     programs = _installed(peers, "reme", sys.executable, "reme-ai[as]==0.4.2.0")
     config = yaml.safe_load(next(programs.parent.rglob("reme/config/default.yaml")).read_bytes())
     # Its other jobs need a language model.
@@ -119,7 +118,7 @@ def reme(peers: Path, scratch: Path, entries: Sequence[Entry]) -> Iterator[list[
 
     try:
         eventually(is_ready, 900)
-        yield [
+        yield (
             Contender(
                 "ReMe, HTTP",
                 len(entries),
@@ -132,13 +131,13 @@ def reme(peers: Path, scratch: Path, entries: Sequence[Entry]) -> Iterator[list[
                 process.pid,
                 calls=500,
             )
-        ]
+        )
     finally:
         process.kill()
 
 
 @contextmanager
-def server_memory(peers: Path, scratch: Path, entries: Sequence[Entry]) -> Iterator[list[Contender]]:
+def server_memory(peers: Path, scratch: Path, entries: Sequence[Entry]) -> Iterator[Contender]:
     program = peers / "server-memory" / "node_modules" / ".bin" / "mcp-server-memory"
     if not program.exists():
         subprocess.run(
@@ -154,7 +153,7 @@ def server_memory(peers: Path, scratch: Path, entries: Sequence[Entry]) -> Itera
         for entry in entries
     )
     (scratch / "memory.jsonl").write_text("\n".join(lines), "utf-8")
-    yield [
+    yield (
         Contender(
             "server-memory, stdio",
             len(entries),
@@ -167,17 +166,17 @@ def server_memory(peers: Path, scratch: Path, entries: Sequence[Entry]) -> Itera
             lambda name, text: ("create_entities", {"entities": [entity(name, text)]}),
             lambda query: ("search_nodes", {"query": query}),
         )
-    ]
+    )
 
 
 @contextmanager
-def mem0(peers: Path, scratch: Path, entries: Sequence[Entry]) -> Iterator[list[Contender]]:
+def mem0(peers: Path, scratch: Path, entries: Sequence[Entry]) -> Iterator[Contender]:
     programs = _installed(peers, "mem0", sys.executable, "mem0ai==2.2.1", "fastembed")
     command = [programs / "python", "-P", Path(__file__).with_name("mem0_server.py"), scratch]
     environment = _environment(scratch, MEM0_DIR=scratch, FASTEMBED_CACHE_PATH=peers / "models")
     (scratch / "texts.json").write_text(json.dumps([entry.content for entry in entries]), "utf-8")
     subprocess.run([*command, scratch / "texts.json"], env=environment, check=True, stderr=subprocess.DEVNULL)
-    yield [
+    yield (
         Contender(
             "mem0, stdio",
             len(entries),
@@ -186,11 +185,11 @@ def mem0(peers: Path, scratch: Path, entries: Sequence[Entry]) -> Iterator[list[
             lambda query: ("search", {"query": query}),
             calls=60,
         )
-    ]
+    )
 
 
 @contextmanager
-def basic_memory(peers: Path, scratch: Path, entries: Sequence[Entry]) -> Iterator[list[Contender]]:
+def basic_memory(peers: Path, scratch: Path, entries: Sequence[Entry]) -> Iterator[Contender]:
     program = _installed(peers, "basic", "python3.12", "basic-memory==0.24.1") / "basic-memory"
     # It takes about a tenth of a second to index each note, so it gets a smaller library.
     entries = entries[:1000]
@@ -205,7 +204,7 @@ def basic_memory(peers: Path, scratch: Path, entries: Sequence[Entry]) -> Iterat
     )
     _write_notes(scratch / "notes" / "old", entries)
     subprocess.run([program, "reindex"], env=environment, check=True, capture_output=True)
-    yield [
+    yield (
         Contender(
             "basic-memory, stdio",
             len(entries),
@@ -214,11 +213,12 @@ def basic_memory(peers: Path, scratch: Path, entries: Sequence[Entry]) -> Iterat
             lambda query: ("search_notes", {"query": query, "page_size": 10, "output_format": "json"}),
             calls=40,
         )
-    ]
+    )
 
 
 ALL = {
-    "tagmemd": tagmemd,
+    "tagmemd": partial(tagmemd, "HTTP"),
+    "tagmemd-stdio": partial(tagmemd, "stdio"),
     "reme": reme,
     "server-memory": server_memory,
     "mem0": mem0,
