@@ -88,7 +88,10 @@ def _run(bench: Bench, part: str, only: str) -> Figures:
 
 
 def _at_size(folder: Path, size: int, given: argparse.Namespace) -> Figures:
-    daemon, texts = Daemon(folder, "quickNotes = true\n" + QUIET_CONFIG), Texts(given.datasets)
+    # A kept library needs the false alarms that were marked in it.
+    kept = folder / "state" / "config.toml"
+    config = kept.read_text("utf-8") if kept.exists() else "quickNotes = true\n" + QUIET_CONFIG
+    daemon, texts = Daemon(folder, config), Texts(given.datasets)
     daemon.env |= {"DSH_HOME": str(daemon.user_home / ".dsh"), "VISUAL": "sed -i '$ a More.'"}
     if not daemon.csv.exists():
         build(daemon, texts, size, given.cards, given.snapshots)
