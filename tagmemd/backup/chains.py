@@ -6,7 +6,7 @@ dulwich copies the entire file once for every delta, and other threads wait duri
 from collections.abc import Iterator
 
 from dulwich.objects import ObjectID, RawObjectID
-from dulwich.pack import Pack, UnpackedObject, apply_delta
+from dulwich.pack import Pack
 
 from tagmemd.backup.content import Runs
 
@@ -15,41 +15,20 @@ _DEEPEST = 10_000
 
 
 def read_through_deltas(pack: Pack, name: str) -> Runs:
-    *deltas, whole = _chain(pack, name)
-    return _applied(deltas, whole)
-
-
-def read_raw(pack: Pack, name: str) -> tuple[int, bytes]:
-    """As `Pack.get_raw`. dulwich applies at least the object's own delta, so this can check one that we wrote."""
-    chain = _chain(pack, name)
-    own = next(chain)
-    data = b"".join(own.decomp_chunks)
-    if own.delta_base is None:
-        return own.pack_type_num, data
-    # A delta opens with its base's size, seven bits to a byte. Below 2 MB, dulwich's cache is quicker.
-    if not all(byte & 0x80 for byte in data[:3]):
-        return pack.get_raw(ObjectID(name.encode()))
-    *deltas, whole = chain
-    return whole.pack_type_num, b"".join(apply_delta(_applied(deltas, whole)[:], data))
-
-
-def _chain(pack: Pack, name: str) -> Iterator[UnpackedObject]:
-    """The object's record, then that of its base, and so on to a whole one."""
     offset = pack.index.object_offset(ObjectID(name.encode()))
+    deltas = []
     for _ in range(_DEEPEST):
-        yield (item := pack.data.get_unpacked_object_at(offset))
+        item = pack.data.get_unpacked_object_at(offset)
         if item.delta_base is None:
-            return
+            break
+        deltas.append(b"".join(item.decomp_chunks))
         if isinstance(item.delta_base, int):
             offset -= item.delta_base
         else:
             offset = pack.index.object_offset(RawObjectID(item.delta_base))
-
-
-def _applied(deltas: list[UnpackedObject], whole: UnpackedObject) -> Runs:
-    version = Runs(whole.decomp_chunks)
+    version = Runs(item.decomp_chunks)
     for delta in reversed(deltas):
-        version = Runs(_apply(version, b"".join(delta.decomp_chunks)))
+        version = Runs(_apply(version, delta))
     return version
 
 

@@ -4,16 +4,13 @@ import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 
 import pytest
-from dulwich.pack import Pack
 from filelock import FileLock
 
 from tagmemd import durable
 from tagmemd.backup import compaction
 from tagmemd.backup.compaction import delta, layout, packing, repack
-from tagmemd.backup.compaction.objects import Objects
 from tagmemd.errors import Refusal
 from tests.compaction.repos import Story, contents, disk_use, git, size_after_git_gc
 
@@ -254,22 +251,3 @@ def test_a_missing_repository_is_not_created(tmp_path):
     with pytest.raises(Refusal, match="drive is connected"):
         compaction.compact(tmp_path / "gone")
     assert not (tmp_path / "gone").exists()
-
-
-def test_versions_of_a_large_file_are_read_without_building_those_between(tmp_path, monkeypatch):
-    story = Story(tmp_path / "large", rows=7000)
-    story.grow(6)
-    before = contents(story.path)
-    repack.compact(story.path)
-    assert contents(story.path) == before
-    whole_chain = Pack.get_raw
-
-    def only_if_small(pack, name):
-        kind, data = whole_chain(pack, name)
-        assert len(data) < 2**21
-        return kind, data
-
-    monkeypatch.setattr(Pack, "get_raw", only_if_small)
-    with closing(Objects(story.path)) as objects:
-        [names] = objects.listed.values()
-        assert sum(len(objects.read(name).data) > 2**21 for name in names) == 6

@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from dulwich.object_format import SHA1
+from dulwich.objects import ObjectID
 from dulwich.pack import Pack, PackData, load_pack_index
 
-from tagmemd.backup.chains import read_raw
 from tagmemd.backup.compaction.layout import Layout
 
 COMMIT, TREE, BLOB, TAG = 1, 2, 3, 4
@@ -95,7 +95,7 @@ def load_pack(data: Path, index: Path) -> Pack:
 
 def read_packed(pack: Pack, id: bytes) -> Stored | None:
     with suppress(Exception):
-        if (copy := Stored(*read_raw(pack, id.decode()))).kind in _NAMES:
+        if (copy := Stored(*pack.get_raw(ObjectID(id)))).kind in _NAMES:
             return copy
     return None
 

@@ -168,7 +168,7 @@ def _locked(repo_dir: Path) -> Iterator[tuple[Objects, list[bytes]]]:
 
 
 def _verify(staged: Path, writer: PackWriter) -> None:
-    """Decode every new object with dulwich. The checksum vouches for the bytes that were copied."""
+    """Decode every new object with dulwich's reader. The checksum vouches for the bytes that were copied."""
     files = staged.with_suffix(".new"), staged.with_suffix(".index")
     with suppress(Exception), closing(load_pack(*files)) as pack:
         pack.index.check()
