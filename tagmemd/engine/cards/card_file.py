@@ -134,16 +134,20 @@ def _split(text: str) -> tuple[dict[str, str], tuple[str, ...], str]:
         end = found.start() if (found := _NOT_FRONT_MATTER.search(rest)) else len(rest)
         front, body = rest[:end], rest[closing.end() if closing and closing.start() == end else end :]
     values, extra = _keys(front)
-    # A note of lines like "Status: 502" looks the same, so without both rules it takes two signs.
-    signs: list[object] = [opening, not extra, front[:1].islower()]
-    signs += [
-        _word(values.get("status", "")) in STATUSES,
-        *values.keys() & {"description", "triggers", "tags"},
-    ]
-    is_note = sum(map(bool, signs)) < 2 or not (values or opening)
-    if not (values or not extra or _KEY.match(front)) if is_fenced else is_note:
+    if is_fenced:
+        is_front_matter = bool(values or not extra or _KEY.match(front))
+    else:
+        is_front_matter = bool(values or opening) and bool(opening) + _signs(front, values, extra) >= 2
+    if not is_front_matter:
         return {}, (), text
     return values, extra, "\n\n".join(filter(None, (title.strip(), body.strip())))
+
+
+def _signs(front: str, values: dict[str, str], extra: tuple[str, ...]) -> int:
+    """A note of lines like "Status: 502" looks like front matter, so without both rules it takes two signs."""
+    has_status = _word(values.get("status", "")) in STATUSES
+    telling = values.keys() & {"description", "triggers", "tags"}
+    return sum([not extra, front[:1].islower(), has_status]) + len(telling)
 
 
 def _keys(front: str) -> tuple[dict[str, str], tuple[str, ...]]:
