@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from urllib.parse import quote, unquote
 
 from tagmemd.engine.cards.card import USAGE
-from tagmemd.engine.change import Change, RowChange
+from tagmemd.engine.change import Change, RowChange, tally
 from tagmemd.engine.layout import LEDGER, MISSES
 from tagmemd.engine.secrets import mask
 from tagmemd.messages import say
@@ -58,8 +58,8 @@ class Snapshot(NamedTuple):
         trailers = dict(TRAILER.findall(body.rpartition("\n\n")[2]))
         at = _time_in(head)
         rows = _ROWS.fullmatch(trailers.get("Rows", ""))
-        tally = tuple(map(int, rows.groups())) if rows else None
-        listed = "Ids" in trailers or tally == (0, 0, 0)
+        counts = tuple(map(int, rows.groups())) if rows else None
+        listed = "Ids" in trailers or counts == (0, 0, 0)
         return cls(
             commit=commit,
             stamp=trailers.get("Stamp") or at.strftime(STAMP),
@@ -67,7 +67,7 @@ class Snapshot(NamedTuple):
             label=label,
             parents=tuple(_PARENT.findall(head)),
             entries=int(trailers["Entries"]) if trailers.get("Entries", "").isdecimal() else None,
-            tally=tally,
+            tally=counts,
             steps=_read_steps(trailers.get("Ids", "")) if listed else None,
             undoes=trailers.get("Undoes", ""),
             beside=_read_steps(trailers.get("Steps", "")),
@@ -123,11 +123,6 @@ def next_stamp(parents: Iterable[Snapshot], now: datetime) -> str:
             if is_same_zone and local <= taken < local + timedelta(days=1):
                 local = taken + timedelta(seconds=1)
     return local.strftime(STAMP)
-
-
-def tally(rows: Sequence[RowChange]) -> dict[str, int]:
-    added, removed = sum(row.before is None for row in rows), sum(row.after is None for row in rows)
-    return {"added": added, "changed": len(rows) - added - removed, "removed": removed}
 
 
 def row_trailers(rows: Sequence[RowChange] | None, changes: Sequence[Change]) -> dict[str, str]:

@@ -4,10 +4,11 @@ from collections.abc import Iterator, Sequence
 from itertools import chain, dropwhile, islice
 from typing import Any, NamedTuple
 
-from tagmemd.backup import reading, story, versions
+from tagmemd.backup import reading, versions
 from tagmemd.backup.history import History
 from tagmemd.backup.reversal import Reversal
 from tagmemd.backup.story import LOGS, Snapshot
+from tagmemd.engine.change import tally
 from tagmemd.engine.layout import CSV
 from tagmemd.engine.story import some, title
 from tagmemd.errors import Refusal
@@ -67,7 +68,7 @@ def undo(
         "dryRun": dry_run,
         "undone": target.snapshot.view() | {"label": what},
         "commit": commit,
-        "counts": story.tally(rows) | {"files": len(files.keys() - {CSV} if rows else files)},
+        "counts": tally(rows) | {"files": len(files.keys() - {CSV} if rows else files)},
         "entries": [versions.describe_row(row) for row in rows[:_MOST_SHOWN]],
         "skipped": skipped[:_MOST_SHOWN],
     }

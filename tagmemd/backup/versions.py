@@ -4,12 +4,11 @@ import difflib
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from tagmemd.backup import story
 from tagmemd.backup.content import Content
 from tagmemd.backup.objects import object_id
 from tagmemd.backup.repository import Repository, is_library_file
 from tagmemd.backup.rows import changed_rows
-from tagmemd.engine.change import RowChange
+from tagmemd.engine.change import RowChange, tally
 from tagmemd.engine.layout import CSV
 
 _MOST_FILES, _MOST_PATCHES, _MOST_PATCHED_BYTES = 200, 20, 1 << 17
@@ -82,7 +81,7 @@ def describe(
         }
         for number, path in enumerate(paths[:_MOST_FILES])
     ]
-    counts, total = story.tally(rows), len(rows) + more_added
+    counts, total = tally(rows), len(rows) + more_added
     return {
         "counts": counts | {"added": counts["added"] + more_added, "files": len(paths)},
         "total": total,

@@ -32,6 +32,11 @@ class Change:
     origin: Origin = "write"
 
 
+def tally(rows: Sequence[RowChange]) -> dict[str, int]:
+    added, removed = sum(row.before is None for row in rows), sum(row.after is None for row in rows)
+    return {"added": added, "changed": len(rows) - added - removed, "removed": removed}
+
+
 def compare(before: Iterable[Entry], after: Iterable[Entry]) -> list[RowChange]:
     """The rows that differ between two versions, by id: changed and new ones in order, then removed ones."""
     old = {entry.id: entry for entry in before}

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from tagmemd.engine.change import RowChange
+from tagmemd.engine.change import RowChange, tally
 from tagmemd.engine.entry import Entry
 from tagmemd.engine.secrets import mask
 from tagmemd.engine.sheet import Damage
@@ -19,14 +19,15 @@ def some(ids: Sequence[str]) -> str:
 
 
 def rows_edited(rows: Sequence[RowChange]) -> str:
-    added = sum(row.before is None for row in rows)
-    removed = sum(row.after is None for row in rows)
     if not rows:
         return files_edited(["memory.csv"])
     if len(rows) == 1:
-        key = "library.hand_added" if added else "library.hand_removed" if removed else "library.hand_changed"
+        was, now = rows[0]
+        key = (
+            "library.hand_added" if not was else "library.hand_removed" if not now else "library.hand_changed"
+        )
         return say(key, id=some([rows[0].entry.id]), title=title(rows[0].entry))
-    return say("library.hand_edited", added=added, changed=len(rows) - added - removed, removed=removed)
+    return say("library.hand_edited", **tally(rows))
 
 
 def files_edited(paths: Sequence[str]) -> str:
