@@ -72,16 +72,14 @@ def tagmemd(way: str, peers: Path, scratch: Path, entries: Sequence[Entry]) -> I
                 OverStdio, [Path(sys.executable).with_name("tagmemd"), "mcp"], daemon.env, scratch
             ),
         }
-        yield (
-            Contender(
-                f"tagmemd, {way}",
-                len(entries),
-                ways[way],
-                lambda name, text: ("memory_write", {"content": text, **FIELDS}),
-                lambda query: ("memory_recall", {"query": query, "limit": 10}),
-                address.pid,
-                calls=500,
-            )
+        yield Contender(
+            f"tagmemd, {way}",
+            len(entries),
+            ways[way],
+            lambda name, text: ("memory_write", {"content": text, **FIELDS}),
+            lambda query: ("memory_recall", {"query": query, "limit": 10}),
+            address.pid,
+            calls=500,
         )
 
 
@@ -118,19 +116,17 @@ def reme(peers: Path, scratch: Path, entries: Sequence[Entry]) -> Iterator[Conte
 
     try:
         eventually(is_ready, 900)
-        yield (
-            Contender(
-                "ReMe, HTTP",
-                len(entries),
-                partial(OverHttp, port),
-                lambda name, text: (
-                    "write",
-                    {"path": f"digest/{name}.md", "name": name, "description": "", "content": text},
-                ),
-                lambda query: ("search", {"query": query, "limit": 10}),
-                process.pid,
-                calls=500,
-            )
+        yield Contender(
+            "ReMe, HTTP",
+            len(entries),
+            partial(OverHttp, port),
+            lambda name, text: (
+                "write",
+                {"path": f"digest/{name}.md", "name": name, "description": "", "content": text},
+            ),
+            lambda query: ("search", {"query": query, "limit": 10}),
+            process.pid,
+            calls=500,
         )
     finally:
         process.kill()
@@ -153,19 +149,17 @@ def server_memory(peers: Path, scratch: Path, entries: Sequence[Entry]) -> Itera
         for entry in entries
     )
     (scratch / "memory.jsonl").write_text("\n".join(lines), "utf-8")
-    yield (
-        Contender(
-            "server-memory, stdio",
-            len(entries),
-            partial(
-                OverStdio,
-                [program],
-                _environment(scratch, MEMORY_FILE_PATH=scratch / "memory.jsonl"),
-                scratch,
-            ),
-            lambda name, text: ("create_entities", {"entities": [entity(name, text)]}),
-            lambda query: ("search_nodes", {"query": query}),
-        )
+    yield Contender(
+        "server-memory, stdio",
+        len(entries),
+        partial(
+            OverStdio,
+            [program],
+            _environment(scratch, MEMORY_FILE_PATH=scratch / "memory.jsonl"),
+            scratch,
+        ),
+        lambda name, text: ("create_entities", {"entities": [entity(name, text)]}),
+        lambda query: ("search_nodes", {"query": query}),
     )
 
 
@@ -176,15 +170,13 @@ def mem0(peers: Path, scratch: Path, entries: Sequence[Entry]) -> Iterator[Conte
     environment = _environment(scratch, MEM0_DIR=scratch, FASTEMBED_CACHE_PATH=peers / "models")
     (scratch / "texts.json").write_text(json.dumps([entry.content for entry in entries]), "utf-8")
     subprocess.run([*command, scratch / "texts.json"], env=environment, check=True, stderr=subprocess.DEVNULL)
-    yield (
-        Contender(
-            "mem0, stdio",
-            len(entries),
-            partial(OverStdio, command, environment | {"HF_HUB_OFFLINE": "1"}, scratch),
-            lambda name, text: ("add", {"text": text}),
-            lambda query: ("search", {"query": query}),
-            calls=60,
-        )
+    yield Contender(
+        "mem0, stdio",
+        len(entries),
+        partial(OverStdio, command, environment | {"HF_HUB_OFFLINE": "1"}, scratch),
+        lambda name, text: ("add", {"text": text}),
+        lambda query: ("search", {"query": query}),
+        calls=60,
     )
 
 
@@ -204,15 +196,13 @@ def basic_memory(peers: Path, scratch: Path, entries: Sequence[Entry]) -> Iterat
     )
     _write_notes(scratch / "notes" / "old", entries)
     subprocess.run([program, "reindex"], env=environment, check=True, capture_output=True)
-    yield (
-        Contender(
-            "basic-memory, stdio",
-            len(entries),
-            partial(OverStdio, [program, "mcp"], environment, scratch),
-            lambda name, text: ("write_note", {"title": name, "content": text, "directory": "new"}),
-            lambda query: ("search_notes", {"query": query, "page_size": 10, "output_format": "json"}),
-            calls=40,
-        )
+    yield Contender(
+        "basic-memory, stdio",
+        len(entries),
+        partial(OverStdio, [program, "mcp"], environment, scratch),
+        lambda name, text: ("write_note", {"title": name, "content": text, "directory": "new"}),
+        lambda query: ("search_notes", {"query": query, "page_size": 10, "output_format": "json"}),
+        calls=40,
     )
 
 
